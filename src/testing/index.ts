@@ -1,0 +1,17 @@
+export type {
+  AfterDeltas,
+  ClosedBy,
+  Protocol,
+  RawChunk,
+  RawResponse,
+  ReplyContent,
+  ReplyFaults,
+  Script,
+  ScriptedError,
+  ScriptedReply,
+  ScriptedRequest,
+  ScriptedToolCall,
+  ScriptedUsage,
+} from './script.js';
+export { createScriptedServer, type ScriptedServer } from './scripted-server.js';
+export { renderReply } from './wire/render.js';
