@@ -1,0 +1,28 @@
+import { GoogleGenAI, type GenerateContentParameters, type Models } from '@google/genai';
+import { apiKey, maxTokens } from '../content.js';
+import { geminiContents } from './bodies.js';
+import type { Operation, Setup } from './contender.js';
+
+// This SDK retries only when it is given `retryOptions`.
+function connect({ origin }: Setup): Models {
+  return new GoogleGenAI({ apiKey, httpOptions: { baseUrl: origin, apiVersion: 'v1beta' } }).models;
+}
+
+function parameters(setup: Setup): () => GenerateContentParameters {
+  const contents = geminiContents(setup);
+  return () => ({ model: setup.model, contents: contents(), config: { maxOutputTokens: maxTokens } });
+}
+
+export function call(setup: Setup): Operation {
+  const models = connect(setup);
+  const request = parameters(setup);
+  return async (emit) => emit((await models.generateContent(request())).text ?? '');
+}
+
+export function stream(setup: Setup): Operation {
+  const models = connect(setup);
+  const request = parameters(setup);
+  return async (emit) => {
+    for await (const chunk of await models.generateContentStream(request())) emit(chunk.text ?? '');
+  };
+}

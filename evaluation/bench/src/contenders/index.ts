@@ -1,0 +1,25 @@
+import { protocols, type Protocol } from '../row.js';
+
+/** The file beside this one that has the same name holds a contender's operations. */
+export type ContenderName = 'sluice' | 'openai' | 'anthropic' | 'google' | 'ai' | 'floor';
+
+export interface Contender {
+  readonly name: ContenderName;
+  readonly column: 'sluice' | 'sdk' | 'ai' | 'floor';
+  readonly protocols: readonly Protocol[];
+  readonly packages: readonly string[];
+}
+
+export const contenders: readonly Contender[] = [
+  { name: 'sluice', column: 'sluice', protocols, packages: ['sluice-ai'] },
+  { name: 'openai', column: 'sdk', protocols: ['openai-chat', 'openai-responses'], packages: ['openai'] },
+  { name: 'anthropic', column: 'sdk', protocols: ['anthropic'], packages: ['@anthropic-ai/sdk'] },
+  { name: 'google', column: 'sdk', protocols: ['gemini'], packages: ['@google/genai'] },
+  {
+    name: 'ai',
+    column: 'ai',
+    protocols,
+    packages: ['ai', '@ai-sdk/openai', '@ai-sdk/anthropic', '@ai-sdk/google'],
+  },
+  { name: 'floor', column: 'floor', protocols, packages: ['undici'] },
+];

@@ -1,0 +1,38 @@
+import OpenAI from 'openai';
+import { apiKey, baseUrl } from '../content.js';
+import { chatBody, chatStreaming, responsesBody } from './bodies.js';
+import type { Operation, Setup } from './contender.js';
+
+function connect({ origin, protocol }: Setup): OpenAI {
+  return new OpenAI({ apiKey, baseURL: baseUrl(origin, protocol), maxRetries: 0 });
+}
+
+export function call(setup: Setup): Operation {
+  const client = connect(setup);
+  if (setup.protocol === 'openai-responses') {
+    const body = responsesBody(setup);
+    return async (emit) => emit((await client.responses.create(body())).output_text);
+  }
+  const body = chatBody(setup);
+  return async (emit) =>
+    emit((await client.chat.completions.create(body())).choices[0]?.message.content ?? '');
+}
+
+// `create` yields raw events. The `stream` helpers also build the final message, and cost more.
+export function stream(setup: Setup): Operation {
+  const client = connect(setup);
+  if (setup.protocol === 'openai-responses') {
+    const body = responsesBody(setup);
+    return async (emit) => {
+      for await (const event of await client.responses.create({ ...body(), stream: true })) {
+        if (event.type === 'response.output_text.delta') emit(event.delta);
+      }
+    };
+  }
+  const body = chatBody(setup);
+  return async (emit) => {
+    for await (const chunk of await client.chat.completions.create({ ...body(), ...chatStreaming })) {
+      emit(chunk.choices[0]?.delta.content ?? '');
+    }
+  };
+}

@@ -1,0 +1,87 @@
+import type { Protocol, Workload } from './row.js';
+
+export const apiKey = 'bench-key-0123456789abcdef';
+export const maxTokens = 1024;
+export const models: Record<Protocol, string> = {
+  'openai-chat': 'gpt-4.1-mini',
+  'openai-responses': 'gpt-4.1-mini',
+  anthropic: 'claude-haiku-4-5',
+  gemini: 'gemini-2.5-flash',
+};
+
+/** The URL that a protocol's paths hang under, version included. */
+export function baseUrl(origin: string, protocol: Protocol): string {
+  return `${origin}/${protocol === 'gemini' ? 'v1beta' : 'v1'}`;
+}
+
+/** The path that a protocol posts to. */
+export function endpoint(protocol: Protocol, streaming: boolean): string {
+  const method = streaming ? 'streamGenerateContent?alt=sse' : 'generateContent';
+  const paths: Record<Protocol, string> = {
+    'openai-chat': 'chat/completions',
+    'openai-responses': 'responses',
+    anthropic: 'messages',
+    gemini: `models/${models.gemini}:${method}`,
+  };
+  return `${baseUrl('', protocol)}/${paths[protocol]}`;
+}
+
+// Some need JSON escapes and some are outside Latin-1, as in real answers: both slow a parser down.
+const tokens = (
+  ' The| gate| opens| when| water| reaches| the| upper| mark|,| and| a| keeper| records| each| level| in| her' +
+  '| log|.| Down|stream| of| it| flow| is| measured| twice| daily| at| 14|:|30| to| within| 2|%| because' +
+  '| sediment|ation| changes| that| channel|.\n\n| "|high|"| café| —| it’s| **|never|**| for| long'
+).split('|');
+
+/** Numbers below 2^31, the same in every process for one seed. */
+function generator(seed: number): () => number {
+  let state = seed * 7919;
+  return () => (state = (state * 48_271) % 0x7fff_ffff);
+}
+
+function prose(length: number, seed: number): string[] {
+  const next = generator(seed);
+  return Array.from({ length }, () => tokens[next() % tokens.length]!);
+}
+
+/** The deltas of the answer that the server gives, and that every contender must hand back. */
+export function answer(workload: Workload): string[] {
+  return prose(workload.deltas, 1);
+}
+
+export interface Turn {
+  readonly role: 'user' | 'assistant';
+  readonly content: string;
+}
+
+/** A conversation that ends on the user's question. */
+export interface Prompt {
+  readonly history: readonly Turn[];
+  readonly question: string;
+  readonly image: Buffer | undefined;
+}
+
+export function prompt({ messages, imageBytes }: Workload): Prompt {
+  const history = Array.from({ length: messages - 1 }, (_, index): Turn => {
+    // It opens with the user whatever its length, so an even one has two user turns at its end.
+    const role = index % 2 === 0 ? 'user' : 'assistant';
+    return {
+      role,
+      content: prose(role === 'user' ? 30 : 120, index + 3)
+        .join('')
+        .trim(),
+    };
+  });
+  return {
+    history,
+    question: prose(30, 2).join('').trim(),
+    image: imageBytes === undefined ? undefined : png(imageBytes),
+  };
+}
+
+/** A PNG signature followed by noise, which is what compressed pixels look like to a client. */
+function png(bytes: number): Buffer {
+  const image = Buffer.from(new Uint8Array(bytes).map(generator(1)).buffer);
+  image.write('89504e470d0a1a0a', 'hex');
+  return image;
+}

@@ -1,0 +1,56 @@
+import { mkdir } from 'node:fs/promises';
+import { Arena, type Result } from './arena.js';
+import type { Contender } from './contenders/index.js';
+import { parseOptions, usage, type Options } from './options.js';
+import { skipReason } from './packages.js';
+import { heading, tableRow, verdict } from './report.js';
+import type { Protocol } from './row.js';
+
+async function* measureProtocol(
+  protocol: Protocol,
+  running: readonly Contender[],
+  options: Options,
+): AsyncGenerator<Result> {
+  const shared = new Arena(protocol, options);
+  try {
+    for (const row of options.rows) {
+      const contenders = running.filter(
+        ({ name, protocols }) => protocols.includes(protocol) && (row.contenders?.includes(name) ?? true),
+      );
+      if (contenders.length === 0 || row.protocols?.includes(protocol) === false) continue;
+      const arena = row.isolated ? new Arena(protocol, options) : shared;
+      try {
+        yield await arena.measure(row, contenders);
+      } catch (cause) {
+        throw new Error(`The row "${row.id}" failed on ${protocol}.`, { cause });
+      } finally {
+        if (arena !== shared) arena.stop();
+      }
+    }
+  } finally {
+    shared.stop();
+  }
+}
+
+async function bench(options: Options): Promise<void> {
+  if (options.profileDirectory) await mkdir(options.profileDirectory, { recursive: true });
+  const running = options.contenders.filter((contender) => skipReason(contender) === undefined);
+  const results: Result[] = [];
+  console.log(heading(options, running));
+  for (const protocol of options.protocols) {
+    for await (const result of measureProtocol(protocol, running, options)) {
+      console.log(tableRow(result, options));
+      results.push(result);
+    }
+  }
+  if (results.length === 0) throw new Error('These filters leave nothing to measure.');
+  if (options.quick) return;
+  for (const { protocol, row, doubts } of results) {
+    for (const doubt of doubts) console.log(`\nNote (${protocol}, ${row.id}): ${doubt}.`);
+  }
+  if (results.some((result) => verdict(result, options) === 'missed')) process.exitCode = 1;
+}
+
+const options = parseOptions(process.argv.slice(2));
+if (options.help) console.log(usage);
+else await bench(options);

@@ -1,0 +1,57 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { serve } from '../child.js';
+import type { Protocol, Workload } from '../row.js';
+import { createRequestCheck, type RequestCheck } from './request-check.js';
+import { Script } from './script.js';
+
+/** What the server has seen since it was last told what to expect. */
+export interface Traffic {
+  requests: number;
+  connections: number;
+}
+
+const scenes = new Map<string, { script: Script; check: RequestCheck }>();
+let scene: { script: Script; check: RequestCheck };
+let traffic: Traffic = { requests: 0, connections: 0 };
+
+// Sockets must stay open while the other contenders take their turns.
+const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
+  const chunks: Buffer[] = [];
+  request.on('data', (chunk: Buffer) => chunks.push(chunk));
+  request.on('end', () => {
+    traffic.requests += 1;
+    try {
+      scene.check(request, Buffer.concat(chunks));
+      scene.script.respond(response);
+    } catch (error) {
+      console.error(`The server refused a request: ${String(error)}`);
+      response.writeHead(400).end();
+    }
+  });
+});
+server.on('connection', () => (traffic.connections += 1));
+
+const api = {
+  /** Returns the origin. */
+  async listen(): Promise<string> {
+    await once(server.listen({ host: '127.0.0.1', port: 0, backlog: 8192 }), 'listening');
+    return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  },
+  expect(protocol: Protocol, workload: Workload): void {
+    const key = JSON.stringify([protocol, workload]);
+    scene = scenes.get(key) ?? {
+      script: new Script(protocol, workload),
+      check: createRequestCheck(protocol, workload),
+    };
+    scenes.set(key, scene);
+    traffic = { requests: 0, connections: 0 };
+  },
+  traffic: (): Traffic => traffic,
+  release: (): void => scene.script.release(),
+  closeConnections: (): void => server.closeAllConnections(),
+};
+
+export type ServerApi = typeof api;
+serve(api);
