@@ -4,6 +4,7 @@ import type { ServerApi } from './server/main.js';
 import type { WorkerApi } from './worker/main.js';
 
 const roundCpuUs = 200_000;
+const maxWarmUpCpuUs = 5_000_000;
 const maxSettlingRounds = 15;
 /** A round that beats every earlier one by more than this share shows that the JIT is still at work. */
 const improvement = 0.03;
@@ -32,9 +33,11 @@ export class Entrant {
       return;
     }
     let best = Infinity;
-    for (let done = 0; done < this.workload.warmUp;) {
-      done += this.#operations;
+    for (let done = 0, cpuUs = 0; done < this.workload.warmUp && cpuUs < maxWarmUpCpuUs;) {
+      const operations = this.#operations;
       best = await this.#sizingRound();
+      done += operations;
+      cpuUs += best * operations;
     }
     for (let round = 0, level = 0; level < 2; round += 1) {
       if (round === maxSettlingRounds) {

@@ -1,9 +1,10 @@
 import type { Row, Workload } from '../row.js';
 
+// The peers go on getting cheaper for about 13,000 calls.
 export const bufferedCall: Workload = {
   operation: 'call',
   atOnce: 32,
-  warmUp: 4000,
+  warmUp: 15_000,
   messages: 1,
   deltas: 60,
 };
@@ -27,7 +28,7 @@ export const callRows: readonly Row[] = [
     id: 'history',
     title: '200-message history',
     metric: 'cpu',
-    workload: { ...bufferedCall, messages: 200, warmUp: 300 },
+    workload: { ...bufferedCall, messages: 200, warmUp: 1000 },
     target: { kind: 'peers', atLeast: 1, aim: 2 },
   },
   {

@@ -1,7 +1,7 @@
 import type { Row, Workload } from '../row.js';
 import { bufferedCall } from './calls.js';
 
-const few: Workload = { ...bufferedCall, warmUp: 15_000, minOperations: 10_000 };
+const few: Workload = { ...bufferedCall, minOperations: 10_000 };
 
 export const scaleRows: readonly Row[] = [
   {

@@ -1,6 +1,6 @@
 import type { Row, Workload } from '../row.js';
 
-const stream: Workload = { operation: 'stream', atOnce: 8, warmUp: 200, messages: 1, deltas: 300 };
+const stream: Workload = { operation: 'stream', atOnce: 8, warmUp: 1000, messages: 1, deltas: 300 };
 
 export const streamRows: readonly Row[] = [
   {
@@ -14,7 +14,7 @@ export const streamRows: readonly Row[] = [
     id: 'paced',
     title: '100 streams at once, 60 deltas 5 ms apart',
     metric: 'cpu',
-    workload: { ...stream, atOnce: 100, deltas: 60, paceMs: 5, limits: { maxConcurrent: 100 } },
+    workload: { ...stream, atOnce: 100, warmUp: 200, deltas: 60, paceMs: 5, limits: { maxConcurrent: 100 } },
     target: { kind: 'peers', atLeast: 2 },
   },
   {
