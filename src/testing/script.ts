@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import type { Protocol } from '../model/messages.js';
 
-/** A wire protocol that the scripted server speaks. The request's path picks it. */
-export type Protocol = 'openai-chat' | 'openai-responses' | 'anthropic' | 'gemini';
+export type { Protocol };
 
 /** Replies to use in order, or a function that answers each request. */
 export type Script =

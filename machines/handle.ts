@@ -1,0 +1,15 @@
+/**
+ * A chart's way to the code that carries out its commands. That code holds prompts and keys, so it sits in
+ * a private field, where no inspector, serializer or logger can follow it.
+ */
+export class Handle<Effects> {
+  readonly #effects: Effects;
+
+  constructor(effects: Effects) {
+    this.#effects = effects;
+  }
+
+  open(): Effects {
+    return this.#effects;
+  }
+}

@@ -1,0 +1,42 @@
+export type { Effect } from '../machines/index.js';
+export { createAiClient, type AiClient } from './calls/client.js';
+export {
+  fromRequest,
+  fromStream,
+  type RequestActorEvent,
+  type RequestActorInput,
+  type StreamActorEvent,
+} from './calls/embed.js';
+export type { ProviderOptions } from './calls/leaf.js';
+export type { Lease } from './calls/provider-names.js';
+export type { Provider } from './calls/provider.js';
+export {
+  createRegistry,
+  type Registry,
+  type RegistryOptions,
+  type RegistryStatus,
+} from './calls/registry.js';
+export type { Capabilities, Capability, InputKind } from './model/capabilities.js';
+export type * from './model/messages.js';
+export type { ChatOptions, ToolDefinition } from './model/options.js';
+export type { ChatResult, FinishReason, PartEvent, StreamEvent, Usage } from './model/reply.js';
+export type { ModelRequest, ReasoningEffort, RequestMessage, ToolChoice } from './model/request.js';
+export { withCircuitBreaker, type CircuitBreakerOptions } from './policies/circuit-breaker.js';
+export { withConcurrencyLimit, type ConcurrencyLimitOptions } from './policies/concurrency-limit.js';
+export { withFallback } from './policies/fallback.js';
+export { withRateLimit, type RateLimitOptions } from './policies/rate-limit.js';
+export { withRetry, type RetryOptions } from './policies/retry.js';
+export { defineProvider, type ProviderDefinition } from './providers/custom.js';
+export type { ReplyPiece, Send } from './providers/host-transmission.js';
+export type { HttpProviderOptions } from './providers/http/options.js';
+export {
+  createOpenAICompatibleProvider,
+  type OpenAICompatibleOptions,
+} from './providers/openai-chat/index.js';
+export type { ProviderErrorObserver, ProviderErrorReport } from './providers/report.js';
+export type { Clock } from './runtime/clock.js';
+export { AiError, AiProviderError, type AiErrorCode } from './runtime/errors.js';
+export type { Json, JsonObject } from './runtime/json.js';
+export { CloseTimeoutError, type CloseOptions } from './runtime/owner.js';
+export type { PoolStatus } from './runtime/pool.js';
+export type { Schema } from './schema/schema.js';

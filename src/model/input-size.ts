@@ -1,0 +1,28 @@
+import type { ModelRequest } from './request.js';
+
+/** How much a request gives the model to read. */
+export interface InputSize {
+  /** UTF-8 bytes of text, tool definitions and schemas. */
+  readonly textBytes: number;
+  readonly mediaBytes: number;
+  readonly mediaParts: number;
+}
+
+const jsonBytes = (value: unknown): number =>
+  value === undefined ? 0 : Buffer.byteLength(JSON.stringify(value));
+
+export function inputSize({ messages, tools, format }: ModelRequest): InputSize {
+  const size = { textBytes: jsonBytes(tools) + jsonBytes(format), mediaBytes: 0, mediaParts: 0 };
+  for (const { content } of messages) {
+    if (typeof content === 'string') size.textBytes += Buffer.byteLength(content);
+    else {
+      for (const part of content) {
+        if ('base64' in part) {
+          size.mediaBytes += Buffer.byteLength(part.base64, 'base64');
+          size.mediaParts++;
+        } else size.textBytes += part.type === 'text' ? Buffer.byteLength(part.text) : jsonBytes(part);
+      }
+    }
+  }
+  return size;
+}

@@ -1,0 +1,108 @@
+import { createActor, type Actor } from 'xstate';
+import { breakerMachine, Handle, type BreakerEffects } from '../../machines/index.js';
+import type { ProviderCore, Scope, Sink } from '../calls/dispatch.js';
+import { coreOf, createProvider, type Provider } from '../calls/provider.js';
+import type { ChatResult, PartEvent } from '../model/reply.js';
+import type { ModelRequest } from '../model/request.js';
+import { duration, integer, readOptions, shape } from '../runtime/check.js';
+import { AiProviderError, type AiError } from '../runtime/errors.js';
+import { stopError } from '../runtime/task.js';
+
+/** The options of `withCircuitBreaker`. */
+export interface CircuitBreakerOptions {
+  /** The transient failures in a row that open the breaker: 5 unless set. */
+  readonly failureThreshold?: number | undefined;
+  /** How long it stays open before one call may probe: 30 s unless set. */
+  readonly cooldownMs?: number | undefined;
+}
+
+type Breaker = Actor<typeof breakerMachine>;
+
+/** One call on its way through a breaker, which it tells how it went. */
+class Passage implements BreakerEffects, Sink {
+  readonly #breaker: Breaker;
+  readonly #inner: ProviderCore;
+  readonly #request: ModelRequest;
+  readonly #scope: Scope;
+  readonly #sink: Sink;
+  #role: 'call' | 'probe' = 'call';
+
+  constructor(breaker: Breaker, inner: ProviderCore, request: ModelRequest, scope: Scope, sink: Sink) {
+    this.#breaker = breaker;
+    this.#inner = inner;
+    this.#request = request;
+    this.#scope = scope;
+    this.#sink = sink;
+  }
+
+  pass(): void {
+    this.#inner.dispatch(this.#request, this.#scope, this);
+  }
+
+  probe(): void {
+    this.#role = 'probe';
+    this.pass();
+  }
+
+  refuse(retryAfterMs: number): void {
+    const message = `${this.#inner.name} keeps failing, so its circuit breaker is open. Nothing was sent: try later, or add a fallback.`;
+    this.#sink.fail(new AiProviderError('circuit_open', message, { effect: 'none', retryAfterMs }));
+  }
+
+  event(event: PartEvent): boolean {
+    // Output is proof enough of life. Other calls need not wait for a long stream to end.
+    if (this.#role === 'probe') this.#tell('succeeded');
+    return this.#sink.event(event);
+  }
+
+  whenReady(resume: () => void): void {
+    this.#sink.whenReady(resume);
+  }
+
+  succeed(result: ChatResult): void {
+    this.#tell('succeeded');
+    this.#sink.succeed(result);
+  }
+
+  fail(error: AiError): void {
+    // Our own refusals say nothing of the provider, and one that rejects a bad request is up.
+    if (!(error instanceof AiProviderError) || error.code === 'circuit_open') this.#tell('abandoned');
+    else this.#tell(error.retryable || error.effect !== 'known' ? 'failed' : 'succeeded');
+    this.#sink.fail(error);
+  }
+
+  #tell(outcome: 'succeeded' | 'failed' | 'abandoned'): void {
+    const type = `${this.#role}.${outcome}` as const;
+    this.#role = 'call';
+    this.#breaker.send({ type, nowMs: this.#inner.owner.clock.now() });
+  }
+}
+
+const breakerOptions = shape({}, { failureThreshold: integer(1), cooldownMs: duration() });
+
+/** Fails fast while a provider is down, so that a fallback takes over at once and the provider can recover. */
+export function withCircuitBreaker(provider: Provider, options?: CircuitBreakerOptions): Provider {
+  const inner = coreOf(provider, 'withCircuitBreaker');
+  const { failureThreshold = 5, cooldownMs = 30_000 } = readOptions(
+    breakerOptions,
+    options,
+    'withCircuitBreaker',
+  );
+  const { owner, name } = inner;
+  let breaker: Breaker | undefined;
+
+  return createProvider({
+    ...inner,
+    dispatch(request, scope, sink) {
+      if (!owner.admits(scope.root.callNumber)) return sink.fail(stopError('closed'));
+      const input = { provider: name, failureThreshold, cooldownMs };
+      breaker ??= createActor(breakerMachine, {
+        id: 'breaker',
+        parent: scope.owner.registry.actor,
+        input,
+      }).start();
+      const call = new Handle(new Passage(breaker, inner, request, scope, sink));
+      breaker.send({ type: 'call.requested', nowMs: owner.clock.now(), call });
+    },
+  });
+}

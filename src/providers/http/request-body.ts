@@ -1,0 +1,75 @@
+import { randomUUID } from 'node:crypto';
+import type { ModelRequest } from '../../model/request.js';
+import { Invalid, isRecord, read, within } from '../../runtime/check.js';
+import { AiError } from '../../runtime/errors.js';
+import { setField, type JsonObject } from '../../runtime/json.js';
+import type { Codec } from './codec.js';
+
+/** Returns the host's `providerOptions` unless one of them would replace a field that is ours. */
+export function unreserved(extras: JsonObject, { reservedFields }: Codec): JsonObject {
+  for (const field of reservedFields) {
+    const steps = field.split('.');
+    let value: unknown = extras;
+    // Setting a field's parent to anything but an object would replace the field too.
+    const reached = steps.filter((step) => isRecord(value) && ((value = value[step]), true));
+    if (value === undefined) continue;
+    const refusal = new Invalid('would replace a field that Sluice sets. Use the option of its own');
+    throw reached.reduceRight<unknown>((thrown, step) => within(step, thrown), refusal);
+  }
+  return extras;
+}
+
+/** Objects are merged, and the vendor's own tools join ours. Anything else replaces what was there. */
+function merged(body: Readonly<Record<string, unknown>>, extras: JsonObject): Record<string, unknown> {
+  const result = { ...body };
+  for (const [name, extra] of Object.entries(extras)) {
+    const own = Object.hasOwn(body, name) ? body[name] : undefined;
+    if (isRecord(own) && isRecord(extra)) setField(result, name, merged(own, extra));
+    else if (name === 'tools' && Array.isArray(own) && Array.isArray(extra))
+      result.tools = [...own, ...extra];
+    else setField(result, name, extra);
+  }
+  return result;
+}
+
+function checkSize(bytes: number, maxRequestBytes: number): void {
+  if (bytes <= maxRequestBytes) return;
+  const message = `The request is ${bytes} bytes, over maxRequestBytes (${maxRequestBytes}). Send less, or raise the limit.`;
+  throw new AiError('request_too_large', message);
+}
+
+/** The bytes of a request. `defaults` are the provider's own `providerOptions`. */
+export function encodeBody(
+  codec: Codec,
+  request: ModelRequest,
+  defaults: JsonObject | undefined,
+  maxRequestBytes: number,
+): Buffer {
+  const media: string[] = [];
+  // New for each request and never sent, so no text in a message can pass for it.
+  let mark: string | undefined;
+  const inline = (base64: string): string => `${(mark ??= randomUUID())}${media.push(base64) - 1}${mark}`;
+
+  let body = codec.encode(request, inline) as Record<string, unknown>;
+  if (defaults) body = merged(body, defaults);
+  if (request.providerOptions) {
+    const check = (extras: unknown): JsonObject => unreserved(extras as JsonObject, codec);
+    body = merged(body, read(check, request.providerOptions, 'options.providerOptions', 'invalid_request'));
+  }
+
+  const text = JSON.stringify(body);
+  if (mark === undefined) {
+    const bytes = Buffer.from(text);
+    checkSize(bytes.length, maxRequestBytes);
+    return bytes;
+  }
+
+  // JSON text and media take turns.
+  const pieces = text.split(mark).map((piece, at) => (at % 2 === 0 ? piece : media[Number(piece)]!));
+  const encodingAt = (at: number): BufferEncoding => (at % 2 === 0 ? 'utf8' : 'latin1');
+  const size = pieces.reduce((sum, piece, at) => sum + Buffer.byteLength(piece, encodingAt(at)), 0);
+  checkSize(size, maxRequestBytes);
+  const bytes = Buffer.allocUnsafe(size);
+  pieces.reduce((offset, piece, at) => offset + bytes.write(piece, offset, encodingAt(at)), 0);
+  return bytes;
+}

@@ -1,0 +1,135 @@
+import type { Effect } from '../../machines/index.js';
+
+/** Every reason that Sluice gives for a failure. docs/errors.md explains each. */
+export type AiErrorCode =
+  // The host's mistakes.
+  | 'invalid_options'
+  | 'invalid_request'
+  | 'unsupported'
+  | 'request_too_large'
+  | 'duplicate_name'
+  | 'registry_full'
+  | 'unknown_provider'
+  // Our own refusals, and work that was cut short.
+  | 'queue_full'
+  | 'circuit_open'
+  | 'cancelled'
+  | 'timeout'
+  | 'idle_timeout'
+  | 'closed'
+  | 'close_timeout'
+  // What the provider answered.
+  | 'unauthorized'
+  | 'model_not_found'
+  | 'context_overflow'
+  | 'request_rejected'
+  | 'rate_limited'
+  | 'quota_exceeded'
+  | 'server_error'
+  | 'reply_failed'
+  | 'blocked'
+  | 'truncated'
+  // What went wrong on the way.
+  | 'connection_failed'
+  | 'redirect_refused'
+  | 'unexpected_content_type'
+  | 'malformed_reply'
+  | 'incomplete_stream'
+  | 'reply_too_large'
+  | 'provider_failed'
+  | 'internal';
+
+/** What a failed call did before it failed. */
+export interface AiErrorFacts {
+  readonly effect?: Effect;
+  readonly attempts?: number;
+}
+
+/** Every failure that Sluice reports. It never holds a key, a prompt or a reply, so it is safe to log. */
+export class AiError extends Error {
+  override readonly name: string = 'AiError';
+  readonly code: AiErrorCode;
+  /** `none`: nothing was sent. `known`: the provider said what it did. `unknown`: it may have run, and billed. */
+  readonly effect: Effect;
+  /** How many requests were dispatched, counting retries and fallbacks. */
+  readonly attempts: number;
+
+  constructor(code: AiErrorCode, message: string, facts: AiErrorFacts = {}) {
+    super(message);
+    this.code = code;
+    this.effect = facts.effect ?? 'none';
+    this.attempts = facts.attempts ?? 0;
+  }
+}
+
+/** What is known about a provider's failure. */
+export interface AiProviderErrorFacts extends AiErrorFacts {
+  readonly status?: number | undefined;
+  readonly retryable?: boolean | undefined;
+  readonly retryAfterMs?: number | undefined;
+  readonly providerCode?: string | undefined;
+  readonly providerRequestId?: string | undefined;
+}
+
+const TRANSIENT_KINDS = {
+  rate_limited: 'rateLimit',
+  server_error: 'server',
+  timeout: 'timeout',
+  idle_timeout: 'timeout',
+  connection_failed: 'connection',
+  incomplete_stream: 'connection',
+  malformed_reply: 'malformed',
+  unexpected_content_type: 'malformed',
+} as const;
+
+/** The classes of failure that may pass by themselves. */
+export type TransientKind = (typeof TRANSIENT_KINDS)[keyof typeof TRANSIENT_KINDS];
+
+export const transientKind = (code: AiErrorCode): TransientKind | undefined =>
+  (TRANSIENT_KINDS as Partial<Record<AiErrorCode, TransientKind>>)[code];
+
+/** A failure of the provider, or of the way to it. */
+export class AiProviderError extends AiError {
+  override readonly name: string = 'AiProviderError';
+  /** The HTTP status, if a reply began. */
+  readonly status: number | undefined;
+  /** Whether the same request might succeed later. */
+  readonly retryable: boolean;
+  /** How long the provider asked us to wait. */
+  readonly retryAfterMs: number | undefined;
+  /** The vendor's own name for the error. */
+  readonly providerCode: string | undefined;
+  /** The id to quote to the vendor's support. */
+  readonly providerRequestId: string | undefined;
+
+  constructor(code: AiErrorCode, message: string, facts: AiProviderErrorFacts = {}) {
+    const { status } = facts;
+    const refused = status !== undefined && status >= 300 && status < 500;
+    super(code, message, { ...facts, effect: facts.effect ?? (refused ? 'known' : 'unknown') });
+    this.status = status;
+    this.retryable = facts.retryable ?? transientKind(code) !== undefined;
+    this.retryAfterMs = facts.retryAfterMs;
+    this.providerCode = facts.providerCode;
+    this.providerRequestId = facts.providerRequestId;
+  }
+}
+
+/** Adds what an outer layer knows to an error on its way up. Each call owns its errors, so none is shared. */
+export const amend = <E extends AiError>(error: E, facts: AiErrorFacts): E => Object.assign(error, facts);
+
+/** A foreign exception may quote anything, so only its kind is passed on. */
+export function toAiError(thrown: unknown, facts?: AiErrorFacts): AiError {
+  if (thrown instanceof AiError) return thrown;
+  const kind = thrown instanceof Error ? thrown.name : typeof thrown;
+  return new AiError(
+    'internal',
+    `An unexpected ${kind} stopped the call. Please report this as a bug.`,
+    facts,
+  );
+}
+
+const CERTAINTY: readonly Effect[] = ['none', 'known', 'unknown'];
+
+/** The effect of two pieces of work taken together. */
+export const combineEffects = (a: Effect, b: Effect): Effect =>
+  CERTAINTY.indexOf(a) > CERTAINTY.indexOf(b) ? a : b;

@@ -1,0 +1,144 @@
+import { Invalid, isRecord, within, type Check } from './check.js';
+
+/** A value that survives `JSON.stringify` and `JSON.parse` unchanged. */
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+
+/** A JSON object. */
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+/** Bounds on JSON that we did not write. */
+export interface JsonLimits {
+  readonly maxJsonDepth: number;
+  readonly maxJsonNodes: number;
+}
+
+export const JSON_LIMITS: JsonLimits = { maxJsonDepth: 64, maxJsonNodes: 1_000_000 };
+
+const tooDeep = ({ maxJsonDepth }: JsonLimits): Invalid =>
+  new Invalid(`is nested over ${maxJsonDepth} deep`, 'request_too_large');
+const tooMany = ({ maxJsonNodes }: JsonLimits): Invalid =>
+  new Invalid(`has over ${maxJsonNodes} values`, 'request_too_large');
+
+/** Counts `character` in `text`, and stops once it has passed `most`. */
+function count(text: string, character: string, most: number): number {
+  let found = 0;
+  for (let at = text.indexOf(character); at !== -1 && found <= most; at = text.indexOf(character, at + 1))
+    found++;
+  return found;
+}
+
+function closingQuote(text: string, opening: number): number {
+  for (let at = text.indexOf('"', opening + 1); at !== -1; at = text.indexOf('"', at + 1)) {
+    let backslashes = 0;
+    while (text[at - backslashes - 1] === '\\') backslashes++;
+    if (backslashes % 2 === 0) return at;
+  }
+  return text.length;
+}
+
+/** Applies the limits to the text, before parsing has spent any memory on it. */
+function measure(text: string, limits: JsonLimits): void {
+  const { maxJsonDepth, maxJsonNodes } = limits;
+  // Text cannot nest deeper than it has brackets, nor hold more values than it has characters.
+  const brackets = count(text, '{', maxJsonDepth) + count(text, '[', maxJsonDepth);
+  if (brackets <= maxJsonDepth && text.length <= maxJsonNodes) return;
+
+  for (let at = 0, depth = 0, nodes = 1; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') at = closingQuote(text, at);
+    else if (character === ',') nodes++;
+    else if (character === '}' || character === ']') depth--;
+    else if (character === '{' || character === '[') {
+      if (text[at + 1] !== '}' && text[at + 1] !== ']') nodes++;
+      if (++depth > maxJsonDepth) throw tooDeep(limits);
+    }
+    if (nodes > maxJsonNodes) throw tooMany(limits);
+  }
+}
+
+/** Parses untrusted JSON, or throws `Invalid`. */
+export function parseJson(text: string, limits: JsonLimits = JSON_LIMITS): Json {
+  measure(text, limits);
+  try {
+    return JSON.parse(text) as Json;
+  } catch {
+    // The parser's own message quotes the text.
+    throw new Invalid('is not valid JSON');
+  }
+}
+
+/** Parses untrusted JSON, and gives `undefined` if it is malformed or past the limits. */
+export function tryParseJson(text: string, limits?: JsonLimits): Json | undefined {
+  try {
+    return parseJson(text, limits);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Sets a field whose name is untrusted: assigning to `__proto__` would change the prototype. */
+export function setField<T>(target: Record<string, T>, name: string, value: T): void {
+  if (name !== '__proto__') target[name] = value;
+  else Object.defineProperty(target, name, { value, enumerable: true, writable: true, configurable: true });
+}
+
+/** Reads a field without running a getter. */
+function dataField(holder: object, name: string | number): unknown {
+  const field = Object.getOwnPropertyDescriptor(holder, name);
+  if (field && !('value' in field)) throw new Invalid('must be plain JSON, not an accessor');
+  return field?.value;
+}
+
+function isPlain(value: object): boolean {
+  const prototype: unknown = Object.getPrototypeOf(value);
+  // Not compared with Object.prototype, because a test runner's sandbox has one of its own.
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+/**
+ * Copies a host's value as plain JSON, or throws `Invalid`. A field that is `undefined` is dropped, and a
+ * cycle is caught by the limit on depth.
+ */
+export function copyJson(root: unknown, limits: JsonLimits = JSON_LIMITS): Json {
+  let nodes = 0;
+
+  function copy(value: unknown, depth: number): Json {
+    if (++nodes > limits.maxJsonNodes) throw tooMany(limits);
+    if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
+    if (typeof value === 'number' && Number.isFinite(value)) return value;
+    if (typeof value !== 'object' || !(Array.isArray(value) || isPlain(value))) {
+      throw new Invalid(
+        'must be plain JSON: null, a boolean, a finite number, a string, an array or an object',
+      );
+    }
+    if (depth >= limits.maxJsonDepth) throw tooDeep(limits);
+
+    let step: string | number = 0;
+    try {
+      if (Array.isArray(value)) {
+        const items: Json[] = [];
+        for (step = 0; step < value.length; step++) items.push(copy(dataField(value, step), depth + 1));
+        return items;
+      }
+      const fields: JsonObject = {};
+      for (step of Object.keys(value)) {
+        const field = dataField(value, step);
+        if (field !== undefined) setField(fields, step, copy(field, depth + 1));
+      }
+      return fields;
+    } catch (thrown) {
+      throw within(step, thrown);
+    }
+  }
+
+  return copy(root, 0);
+}
+
+export const json: Check<Json> = (value) => copyJson(value);
+
+export const jsonObject: Check<JsonObject> = (value) => {
+  if (!isRecord(value)) throw new Invalid('must be an object');
+  return copyJson(value) as JsonObject;
+};

@@ -1,0 +1,193 @@
+import { createActor, type Actor, type InspectionEvent } from 'xstate';
+import { Handle, registryMachine, type RegistryEffects, type SlotPool } from '../../machines/index.js';
+import { duration, readOptions, shape } from './check.js';
+import { systemClock, Timer, type Clock } from './clock.js';
+import { AiError } from './errors.js';
+import { ignore, notify } from './isolate.js';
+import { Task, type Keeper } from './task.js';
+
+/** How long `close` waits. */
+export interface CloseOptions {
+  /** How long running work may go on before it is aborted. 20 s for a registry, 0 for other owners. */
+  readonly graceMs?: number | undefined;
+  /** How long aborted work may take to end before `close` rejects. 10 s. */
+  readonly timeoutMs?: number | undefined;
+}
+
+/** Something that owns running work. */
+export interface Closeable extends AsyncDisposable {
+  /** Refuses new calls, drains the running ones, and resolves when no work, timer or socket is left. */
+  close(options?: CloseOptions): Promise<void>;
+}
+
+/** `close` gave up on work that ignores its abort signal. */
+export class CloseTimeoutError extends AiError {
+  override readonly name: string = 'CloseTimeoutError';
+  /** The ids that these tasks have in the inspector. */
+  readonly unsettled: readonly string[];
+
+  constructor(unsettled: readonly string[]) {
+    const sample = unsettled.slice(0, 10).join(', ');
+    const message = `Aborted work has not ended (${unsettled.length} in all: ${sample}). Make its transport or handler honour its signal.`;
+    super('close_timeout', message, { effect: 'unknown' });
+    this.unsettled = unsettled;
+  }
+}
+
+interface OwnerSettings {
+  readonly name: string;
+  /** Absent for a registry itself. */
+  readonly registry?: Owner;
+  readonly clock?: Clock | undefined;
+  readonly inspect?: ((event: InspectionEvent) => void) | undefined;
+  readonly graceMs?: number;
+  /** Closes what the owner holds, once its work has ended. */
+  readonly dispose?: ((options: CloseOptions | undefined) => Promise<unknown>) | undefined;
+}
+
+class BusyPools extends Set<SlotPool> {
+  toJSON(): SlotPool[] {
+    return [...this];
+  }
+}
+
+const closeOptions = shape({}, { graceMs: duration(0), timeoutMs: duration() });
+
+let lastCallNumber = 0;
+
+/** Root calls are numbered, which is how a draining owner tells running work from new. */
+export const nextCallNumber = (): number => ++lastCallNumber;
+
+/** Holds running work and carries out the registry chart, for a registry or for one owner under it. */
+export class Owner implements Keeper, RegistryEffects {
+  readonly registry: Owner;
+  readonly clock: Clock;
+  readonly pools: ReadonlySet<SlotPool> = new BusyPools();
+  readonly #settings: OwnerSettings;
+  readonly #work = new Set<Task>();
+  readonly #dependants = new Set<Owner>();
+  readonly #timers: Timer[] = [];
+  #actor: Actor<typeof registryMachine> | undefined;
+  #lastAdmitted = Infinity;
+  #watching = false;
+  #drained = false;
+  #closeOptions: CloseOptions | undefined;
+  readonly #waiting: { resolve: () => void; reject: (error: unknown) => void }[] = [];
+  #disposal: Promise<unknown> | undefined;
+
+  constructor(settings: OwnerSettings) {
+    this.#settings = settings;
+    this.registry = settings.registry ?? this;
+    this.clock = settings.registry?.clock ?? settings.clock ?? systemClock;
+  }
+
+  /** Made on first use, so that construction starts nothing. */
+  get actor(): Actor<typeof registryMachine> {
+    if (this.#actor) return this.#actor;
+    const { name, registry, inspect } = this.#settings;
+    this.#actor = createActor(registryMachine, {
+      input: { name, pools: this.pools as Set<SlotPool>, handle: new Handle<RegistryEffects>(this) },
+      ...(registry ? { id: 'owner', parent: registry.actor } : { id: 'registry' }),
+      ...(inspect && { inspect: (event: InspectionEvent) => notify(inspect, event) }),
+    });
+    return this.#actor.start();
+  }
+
+  admits(callNumber: number): boolean {
+    return callNumber <= this.#lastAdmitted && callNumber <= this.registry.#lastAdmitted;
+  }
+
+  hold(task: Task): void {
+    this.#work.add(task);
+    this.#settings.registry?.hold(task);
+  }
+
+  release(task: Task): void {
+    this.#work.delete(task);
+    if (this.#watching) this.watchWork();
+    this.#settings.registry?.release(task);
+  }
+
+  /** Asks the registry to dispose of this owner when it closes. Until then the registry keeps it alive. */
+  enlist(): void {
+    this.registry.#dependants.add(this);
+  }
+
+  async close(options?: CloseOptions): Promise<void> {
+    const { graceMs = this.#settings.graceMs ?? 0, timeoutMs = 10_000 } = readOptions(
+      closeOptions,
+      options,
+      'close',
+    );
+    this.#closeOptions ??= options;
+    if (this.#drained || this.registry.#drained) return this.#dispose().then(ignore);
+    await new Promise<void>((resolve, reject) => {
+      this.#waiting.push({ resolve, reject });
+      this.actor.send({ type: 'close', graceMs, timeoutMs });
+    });
+  }
+
+  /** The public face of `close`. */
+  closeable(): Closeable {
+    return { close: (options) => this.close(options), [Symbol.asyncDispose]: () => this.close() };
+  }
+
+  refuseNewCalls(): void {
+    this.#lastAdmitted = lastCallNumber;
+  }
+
+  watchWork(): void {
+    this.#watching = this.#work.size > 0;
+    if (this.#watching) return;
+    this.#drained = true;
+    this.#lastAdmitted = 0;
+    this.actor.send({ type: 'work.drained' });
+  }
+
+  startGrace(graceMs: number, timeoutMs: number): void {
+    const elapse = (): void => this.actor.send({ type: 'grace.elapsed', timeoutMs });
+    if (graceMs === 0) elapse();
+    else this.#after(graceMs, elapse);
+  }
+
+  abortWork(): void {
+    this.#lastAdmitted = 0;
+    Task.stop(this.#work, 'closed');
+  }
+
+  startTimeout(timeoutMs: number): void {
+    this.#after(timeoutMs, () => this.actor.send({ type: 'timeout.elapsed' }));
+  }
+
+  reportOverdue(): void {
+    const unsettled = new Set([...this.#work].flatMap((task) => task.unsettledIds()));
+    for (const { reject } of this.#waiting.splice(0)) reject(new CloseTimeoutError([...unsettled]));
+  }
+
+  closeDispatchers(): void {
+    for (const timer of this.#timers.splice(0)) timer.clear();
+    const drained = this.#drained;
+    void this.#dispose()
+      .catch((error: unknown) => this.#waiting.splice(0).forEach(({ reject }) => reject(error)))
+      .then(() => drained && this.actor.send({ type: 'dispatchers.closed' }));
+  }
+
+  reportClosed(): void {
+    for (const { resolve } of this.#waiting.splice(0)) resolve();
+  }
+
+  #after(delayMs: number, callback: () => void): void {
+    if (this.#drained) return;
+    const timer = new Timer(this.clock);
+    this.#timers.push(timer);
+    timer.set(delayMs, callback);
+  }
+
+  #dispose(): Promise<unknown> {
+    this.registry.#dependants.delete(this);
+    return (this.#disposal ??= Promise.all([
+      this.#settings.dispose?.(this.#closeOptions),
+      ...[...this.#dependants].map((owner) => owner.#dispose()),
+    ]));
+  }
+}

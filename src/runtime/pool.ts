@@ -1,0 +1,140 @@
+import type { AsyncResource } from 'node:async_hooks';
+import type { SlotPool, SlotTicket } from '../../machines/index.js';
+import { AiError } from './errors.js';
+import type { Owner } from './owner.js';
+
+/** How much runs and how much waits. */
+export interface PoolStatus {
+  readonly active: number;
+  readonly queued: number;
+}
+
+/** The task behind a ticket. */
+export interface Claimant<Request = unknown> {
+  readonly id: string;
+  /** What it wants the slot for, and the context in which to show that to the host. */
+  readonly request: Request;
+  readonly context: AsyncResource;
+  onGranted(): void;
+  onRefused(error: AiError): void;
+}
+
+/** One task's claim on one pool. It travels in the registry's events, so its claimant is private. */
+export class Ticket implements SlotTicket {
+  readonly taskId: string;
+  readonly pool: Pool;
+  state: SlotTicket['state'] = 'new';
+  readonly #claimant: Claimant;
+
+  constructor(pool: Pool, claimant: Claimant) {
+    this.taskId = claimant.id;
+    this.pool = pool;
+    this.#claimant = claimant;
+  }
+
+  request(): void {
+    this.pool.registry.actor.send({ type: 'slot.requested', ticket: this });
+  }
+
+  /** Gives up the slot, or the place in the queue. `tokens` is what the work used, if that is known. */
+  release(_tokens?: number): void {
+    this.pool.registry.actor.send({ type: 'slot.released', ticket: this });
+  }
+
+  /** The work has started. */
+  dispatched(): void {}
+
+  granted(): void {
+    this.#claimant.onGranted();
+  }
+
+  refused(): void {
+    const { name, maxQueued } = this.pool;
+    const message = `The queue of ${name} is at its limit of ${maxQueued}. Nothing was sent: try later, or raise maxQueued.`;
+    this.#claimant.onRefused(new AiError('queue_full', message));
+  }
+}
+
+interface Place {
+  readonly ticket: Ticket;
+  ahead: Place | undefined;
+  behind: Place | undefined;
+}
+
+/** Slots and a queue, changed only by the registry's chart. Any waiter can leave in constant time. */
+export class Pool implements SlotPool {
+  readonly kind: SlotPool['kind'];
+  readonly name: string;
+  readonly maxConcurrent: number;
+  readonly maxQueued: number;
+  active = 0;
+  queued = 0;
+  readonly #registry: Owner;
+  readonly #places = new Map<Ticket, Place>();
+  #first: Place | undefined;
+  #last: Place | undefined;
+
+  constructor(
+    registry: Owner,
+    kind: SlotPool['kind'],
+    name: string,
+    maxConcurrent: number,
+    maxQueued: number,
+  ) {
+    this.#registry = registry;
+    this.kind = kind;
+    this.name = name;
+    this.maxConcurrent = maxConcurrent;
+    this.maxQueued = maxQueued;
+  }
+
+  get registry(): Owner {
+    return this.#registry;
+  }
+
+  status(): PoolStatus {
+    return { active: this.active, queued: this.queued };
+  }
+
+  ticketFor(claimant: Claimant): Ticket {
+    return new Ticket(this, claimant);
+  }
+
+  first(): Ticket | undefined {
+    return this.#first?.ticket;
+  }
+
+  hasRoomFor(_ticket: Ticket): boolean {
+    return this.active < this.maxConcurrent;
+  }
+
+  enqueue(ticket: Ticket): void {
+    const place: Place = { ticket, ahead: this.#last, behind: undefined };
+    if (this.#last) this.#last.behind = place;
+    else this.#first = place;
+    this.#last = place;
+    this.queued = this.#places.set(ticket, place).size;
+    ticket.state = 'waiting';
+  }
+
+  dequeue(ticket: Ticket): void {
+    const { ahead, behind } = this.#places.get(ticket)!;
+    if (ahead) ahead.behind = behind;
+    else this.#first = behind;
+    if (behind) behind.ahead = ahead;
+    else this.#last = ahead;
+    this.#places.delete(ticket);
+    this.queued = this.#places.size;
+    ticket.state = 'done';
+  }
+
+  take(ticket: Ticket): void {
+    this.active++;
+    ticket.state = 'holding';
+  }
+
+  free(ticket: Ticket): void {
+    this.active--;
+    ticket.state = 'done';
+  }
+}

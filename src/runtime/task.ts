@@ -1,0 +1,93 @@
+import type { AnyActorRef } from 'xstate';
+import { AiError, type AiErrorFacts } from './errors.js';
+
+/** Why work is told to stop: its caller gave up, or its owner is closing. */
+export type StopCode = 'cancelled' | 'closed';
+
+const STOP_MESSAGES: Record<StopCode, string> = {
+  cancelled: 'The call was cancelled by its caller.',
+  closed:
+    'The provider or its registry is closing. Make a new one, or allow more time with close({ graceMs }).',
+};
+
+export const stopError = (code: StopCode, facts?: AiErrorFacts): AiError =>
+  new AiError(code, STOP_MESSAGES[code], facts);
+
+/** Whoever waits for a task before closing. */
+export interface Keeper {
+  hold(task: Task): void;
+  release(task: Task): void;
+}
+
+let lastTaskNumber = 0;
+
+/**
+ * A node in the tree of running work. XState does not supervise actors that are made with a `parent`, so
+ * this tree does: a stop travels down it, and a close waits until it is empty.
+ */
+export abstract class Task {
+  readonly id: string;
+  protected readonly parent: Task | undefined;
+  readonly #keeper: Keeper | undefined;
+  #children: Set<Task> | undefined;
+  #stopCode: StopCode | undefined;
+
+  constructor(kind: string, parent: Task | undefined, keeper: Keeper | undefined) {
+    this.id = `${kind}-${++lastTaskNumber}`;
+    this.parent = parent;
+    this.#keeper = keeper;
+    keeper?.hold(this);
+    if (!parent) return;
+    (parent.#children ??= new Set()).add(this);
+    this.#stopCode = parent.#stopCode;
+  }
+
+  /**
+   * Stops these tasks and all beneath them. All are marked before any is told, or the slot that the first
+   * gives up would dispatch one that is about to be stopped.
+   */
+  static stop(tasks: Iterable<Task>, code: StopCode): void {
+    const marked: Task[] = [];
+    const mark = (task: Task): void => {
+      if (task.#stopCode) return;
+      task.#stopCode = code;
+      marked.push(task);
+      task.#children?.forEach(mark);
+    };
+    for (const task of tasks) mark(task);
+    for (const task of marked) task.onStop(code);
+  }
+
+  /** The actor under which the actors of this task's children hang. */
+  abstract get actor(): AnyActorRef;
+
+  /** The id by which that actor's chart knows itself, unless it is the registry. */
+  get actorId(): string | undefined {
+    return undefined;
+  }
+
+  get stopCode(): StopCode | undefined {
+    return this.#stopCode;
+  }
+
+  hasLiveChildren(): boolean {
+    return this.#children !== undefined && this.#children.size > 0;
+  }
+
+  /** The ids of the tasks at the tips of this branch: the ones that the rest are waiting for. */
+  unsettledIds(): string[] {
+    return this.#children?.size ? [...this.#children].flatMap((child) => child.unsettledIds()) : [this.id];
+  }
+
+  protected onStop(_code: StopCode): void {}
+
+  protected onChildEnded(): void {}
+
+  /** Leaves the tree. Call it once, when all native work has ended. */
+  protected end(): void {
+    this.#keeper?.release(this);
+    if (!this.parent) return;
+    this.parent.#children?.delete(this);
+    this.parent.onChildEnded();
+  }
+}

@@ -1,0 +1,52 @@
+import { Invalid, isRecord, type Check } from '../runtime/check.js';
+import { jsonObject, type JsonObject } from '../runtime/json.js';
+
+/** The part of Standard Schema 1 that Sluice uses. zod, valibot and arktype schemas are all of this type. */
+export interface StandardSchema<Output = unknown> {
+  readonly '~standard': {
+    readonly version: 1;
+    readonly validate: (value: unknown) => unknown;
+    readonly types?: { readonly output: Output } | undefined;
+    readonly jsonSchema?: { readonly input: (options: { readonly target: 'draft-2020-12' }) => unknown };
+  };
+}
+
+/** A Standard Schema that cannot give its own JSON Schema, with the one that describes it. */
+export interface SchemaPair<Output = unknown> {
+  readonly jsonSchema: object;
+  readonly validator: StandardSchema<Output>;
+}
+
+/** A TypeBox schema, plain JSON Schema, a Standard Schema that can give its JSON Schema, or a pair. */
+export type Schema = StandardSchema | SchemaPair | object;
+
+/** arktype's schemas are functions. */
+export const isStandardSchema = (value: unknown): value is StandardSchema =>
+  (isRecord(value) || typeof value === 'function') && '~standard' in value;
+
+export const isSchemaPair = (value: unknown): value is SchemaPair =>
+  isRecord(value) && 'jsonSchema' in value && isStandardSchema(value.validator);
+
+// Standard Schemas never change, and converting one costs more than a whole request.
+const converted = new WeakMap<StandardSchema, JsonObject>();
+
+function convert(schema: StandardSchema): JsonObject {
+  const { jsonSchema } = schema['~standard'];
+  if (!jsonSchema) throw new Invalid('cannot give its JSON Schema. Pass { jsonSchema, validator }');
+  let described: unknown;
+  try {
+    // The model's output is the validator's input.
+    described = jsonSchema.input({ target: 'draft-2020-12' });
+  } catch (thrown) {
+    throw new Invalid(`has no JSON Schema (${String(thrown)}). Pass { jsonSchema, validator }`);
+  }
+  return jsonObject(described);
+}
+
+/** The JSON Schema of any kind of schema. It loads no validator. */
+export const jsonSchemaOf: Check<JsonObject> = (schema) => {
+  if (!isStandardSchema(schema)) return jsonObject(isSchemaPair(schema) ? schema.jsonSchema : schema);
+  let described = converted.get(schema);
+  if (!described) converted.set(schema, (described = convert(schema)));
+  return described;
+};

@@ -1,0 +1,50 @@
+import { field, Invalid, matching, record, type Check } from '../runtime/check.js';
+
+/** Headers with lower-case names. */
+export type Headers = Readonly<Record<string, string | string[] | undefined>>;
+
+export function header(headers: Headers, name: string): string | undefined {
+  const value = headers[name];
+  return Array.isArray(value) ? value[0] : value;
+}
+
+/** The media type of a reply, without its parameters. */
+export function mediaType(headers: Headers): string {
+  const value = header(headers, 'content-type') ?? '';
+  const end = value.indexOf(';');
+  return (end === -1 ? value : value.slice(0, end)).trim().toLowerCase();
+}
+
+const CREDENTIALS = new Set(['authorization', 'x-api-key', 'api-key', 'x-goog-api-key']);
+const FRAMING = new Set([
+  'host',
+  'content-type',
+  'content-length',
+  'transfer-encoding',
+  'keep-alive',
+  'upgrade',
+  'expect',
+]);
+
+const token = matching(/^[\w!#$%&'*+.^`|~-]{1,128}$/, "a header's name");
+
+/** A header that a host may set. */
+export const headerName: Check<string> = (value) => {
+  const name = token(value).toLowerCase();
+  if (CREDENTIALS.has(name)) throw new Invalid('is a credential header, which only apiKey may set');
+  if (FRAMING.has(name)) throw new Invalid('is set by the transport');
+  return name;
+};
+
+const printable = matching(/^[\t -~]*$/, 'printable ASCII on one line');
+
+/** Values read from files and environment variables often end in a newline. */
+export const headerValue: Check<string> = (value) =>
+  printable(typeof value === 'string' ? value.trim() : value);
+
+export const hostHeaders: Check<Record<string, string>> = (value) => {
+  const given = value instanceof globalThis.Headers ? [...value] : Object.entries(record(value));
+  return Object.fromEntries(
+    given.map(([name, text]) => field(name, () => [headerName(name), headerValue(text)])),
+  );
+};

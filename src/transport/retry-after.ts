@@ -1,0 +1,26 @@
+import { header, type Headers } from './headers.js';
+
+const amount = (text: string | undefined): number | undefined =>
+  text !== undefined && /^\d{1,15}(\.\d+)?$/.test(text.trim()) ? Number(text) : undefined;
+
+/** Seconds, perhaps fractional, as whole milliseconds. */
+export function secondsToMs(text: string | undefined): number | undefined {
+  const seconds = amount(text);
+  return seconds === undefined ? undefined : Math.round(seconds * 1000);
+}
+
+/** HTTP dates are in GMT, though the oldest of their three forms does not say so. */
+const httpDate = (text: string | undefined): number =>
+  text !== undefined && /^[A-Z][a-z]{2}/.test(text)
+    ? Date.parse(text.endsWith('GMT') ? text : `${text} GMT`)
+    : NaN;
+
+/** The wait that a reply's headers ask for. */
+export function retryAfterMs(headers: Headers): number | undefined {
+  const retryAfter = header(headers, 'retry-after');
+  const delayMs = amount(header(headers, 'retry-after-ms')) ?? secondsToMs(retryAfter);
+  if (delayMs !== undefined) return delayMs;
+  // A date is read against the server's own clock, which ours may not agree with.
+  const untilDate = httpDate(retryAfter) - (httpDate(header(headers, 'date')) || Date.now());
+  return Number.isNaN(untilDate) ? undefined : Math.max(0, untilDate);
+}
