@@ -26,13 +26,19 @@ export { withConcurrencyLimit, type ConcurrencyLimitOptions } from './policies/c
 export { withFallback } from './policies/fallback.js';
 export { withRateLimit, type RateLimitOptions } from './policies/rate-limit.js';
 export { withRetry, type RetryOptions } from './policies/retry.js';
+export { createAnthropicProvider, type AnthropicOptions } from './providers/anthropic/index.js';
 export { defineProvider, type ProviderDefinition } from './providers/custom.js';
+export { createGeminiProvider } from './providers/gemini/index.js';
 export type { ReplyPiece, Send } from './providers/host-transmission.js';
 export type { HttpProviderOptions } from './providers/http/options.js';
 export {
   createOpenAICompatibleProvider,
   type OpenAICompatibleOptions,
 } from './providers/openai-chat/index.js';
+export {
+  createOpenAIResponsesProvider,
+  type OpenAIResponsesOptions,
+} from './providers/openai-responses/index.js';
 export type { ProviderErrorObserver, ProviderErrorReport } from './providers/report.js';
 export type { Clock } from './runtime/clock.js';
 export { AiError, AiProviderError, type AiErrorCode } from './runtime/errors.js';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { tryParseJson, type JsonLimits, type JsonObject } from '../runtime/json.js';
+import { tryParseJson, type Json, type JsonLimits, type JsonObject } from '../runtime/json.js';
 import type { AssistantPart, ToolCall, ToolCallPart } from './messages.js';
 import type { ChatResult, FinishReason, PartEvent, Usage } from './reply.js';
 
@@ -90,6 +90,19 @@ export class ReplyBuilder {
   end(open: OpenPart): void {
     // Whether empty arguments mean `{}` or were cut off is not known until the finish reason is.
     if (open.part.type !== 'tool_call' || open.json.trim() !== '') this.#end(open, false);
+  }
+
+  /** Ends a tool call that the vendor broke off. Its arguments are invalid, even if they happen to parse. */
+  cutOff(open: OpenPart): void {
+    if (open.ended || open.part.type !== 'tool_call') return;
+    open.ended = true;
+    open.part.invalidArguments = open.json;
+    this.#emitter?.emit({ type: 'part_end', index: open.index, part: open.part });
+  }
+
+  /** Parses JSON text that the vendor sent in pieces, within the provider's limits. */
+  tryParse(json: string): Json | undefined {
+    return tryParseJson(json, this.#limits);
   }
 
   /** Adds a part that arrives whole. */

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
-import type { Native, Protocol } from '../../model/messages.js';
+import type { Native, Protocol, ToolCall } from '../../model/messages.js';
 import type { RequestMedia, RequestToolResult } from '../../model/request.js';
+import { isRecord } from '../../runtime/check.js';
 import { AiError } from '../../runtime/errors.js';
 import type { JsonObject } from '../../runtime/json.js';
 
@@ -19,6 +20,10 @@ export function requireMimeType(protocol: Protocol, media: RequestMedia, allowed
 /** A tool's result for a protocol that takes only text. */
 export const resultText = ({ content }: RequestToolResult): string =>
   typeof content === 'string' ? content : JSON.stringify(content);
+
+/** A call's arguments for a protocol that takes only an object. Its result tells the model what was wrong. */
+export const argumentsObject = (call: ToolCall): JsonObject =>
+  isRecord(call.arguments) ? call.arguments : {};
 
 /** What the vendor needs back with a part, if this protocol made the part. */
 export const nativeData = (protocol: Protocol, { native }: { native?: Native }): JsonObject | undefined =>
