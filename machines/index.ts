@@ -4,3 +4,6 @@ export * from './handle.js';
 export * from './outcome.js';
 export * from './registry.js';
 export * from './request.js';
+export * from './tool.js';
+export * from './attempt.js';
+export * from './run.js';

@@ -9,8 +9,8 @@ import { inputOf } from './input.js';
 
 /** A limit, and the first-in, first-out queue in front of it. */
 export interface SlotPool {
-  /** A provider's own pool, or a limit that is wrapped around one. */
-  readonly kind: 'provider' | 'limit' | 'rate';
+  /** A provider's or an executor's own pool, or a limit that is wrapped around one. */
+  readonly kind: 'provider' | 'tools' | 'limit' | 'rate';
   readonly name: string;
   readonly maxConcurrent: number;
   readonly maxQueued: number;

@@ -1,4 +1,7 @@
 export type { Effect } from '../machines/index.js';
+export type { Budget, Estimator } from './budget/budget.js';
+export type { Ledger, LedgerEntry } from './budget/ledger.js';
+export type { Pricing } from './budget/pricing.js';
 export { createAiClient, type AiClient } from './calls/client.js';
 export {
   fromRequest,

@@ -2,7 +2,7 @@ import type { ChatResult, PartEvent, StreamEvent } from '../model/reply.js';
 import { Channel, type Source } from '../runtime/channel.js';
 import type { AiError } from '../runtime/errors.js';
 import { stopError } from '../runtime/task.js';
-import { incompleteText, Submission } from './submission.js';
+import { Submission } from './submission.js';
 
 /* The four ways in which a provider's caller can take a reply. */
 
@@ -31,7 +31,7 @@ export class BufferedResult extends Buffered<ChatResult> {
 
 export class BufferedText extends Buffered<string> {
   protected onResult(result: ChatResult): void {
-    const error = incompleteText(result, this.request, this.attempts);
+    const error = this.incompleteText(result);
     if (error) this.onError(error);
     else this.resolve(result.text);
   }
@@ -45,7 +45,7 @@ abstract class Streamed<T> extends Submission implements Source {
     if (!this.signal?.aborted) return undefined;
     // The reply may have arrived whole before the abort, with the reader still behind.
     if (this.#error?.code === 'cancelled') return this.#error;
-    return stopError('cancelled', { effect: this.#error?.effect ?? 'known', attempts: this.attempts });
+    return stopError('cancelled', this.facts(this.#error?.effect ?? 'known'));
   }
 
   override whenReady(resume: () => void): void {
@@ -63,8 +63,7 @@ export class StreamedEvents extends Streamed<StreamEvent> {
   }
 
   protected onResult(result: ChatResult): void {
-    this.channel.push({ type: 'finish', result });
-    this.channel.end();
+    this.channel.finish({ type: 'finish', result });
   }
 }
 
@@ -78,6 +77,6 @@ export class StreamedText extends Streamed<string> {
   }
 
   protected onResult(result: ChatResult): void {
-    this.channel.end(incompleteText(result, this.request, this.attempts));
+    this.channel.end(this.incompleteText(result));
   }
 }

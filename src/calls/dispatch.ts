@@ -1,26 +1,14 @@
 import type { AsyncResource } from 'node:async_hooks';
-import type { Effect } from '../../machines/index.js';
+import type { Reserver } from '../budget/bookkeeper.js';
 import type { Capabilities } from '../model/capabilities.js';
 import type { InputLimits } from '../model/read-messages.js';
-import type { ChatResult, PartEvent, Usage } from '../model/reply.js';
+import type { ChatResult, PartEvent } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
 import type { AiError } from '../runtime/errors.js';
 import type { Owner } from '../runtime/owner.js';
 import type { Pool, PoolStatus } from '../runtime/pool.js';
 import type { RootTask } from '../runtime/root-task.js';
 import type { Task } from '../runtime/task.js';
-
-/** Room in a budget for one dispatch. */
-export interface Reservation {
-  /** Called once. `usage` is that of a complete reply. A promise is a write that closing waits for. */
-  settle(effect: Effect, usage: Usage | undefined): void | Promise<void>;
-}
-
-/** The budget of a root call, which every dispatch beneath it must ask first. */
-export interface Ledger {
-  /** Refuses by throwing, or by rejecting with, an `AiError`. */
-  reserve(request: ModelRequest, provider: { readonly name: string }): Reservation | Promise<Reservation>;
-}
 
 /** What flows down from a root call to every dispatch beneath it. */
 export interface Scope {
@@ -34,7 +22,7 @@ export interface Scope {
   readonly context: AsyncResource;
   /** Limits wrapped around the provider, outermost first. Taking slots in one order rules out deadlock. */
   readonly pools: readonly Pool[];
-  readonly ledger: Ledger | undefined;
+  readonly ledger: Reserver | undefined;
 }
 
 /** Where a dispatch reports: any number of events, then one `succeed` or `fail`. No method may throw. */

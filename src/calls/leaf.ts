@@ -1,3 +1,4 @@
+import { pricing, type Pricing } from '../budget/pricing.js';
 import {
   capabilities,
   inputKinds,
@@ -28,6 +29,8 @@ export interface ProviderOptions {
   readonly timeoutMs?: number | undefined;
   /** The longest silence inside a stream. */
   readonly idleTimeoutMs?: number | undefined;
+  /** What this provider's tokens cost, for a ledger. */
+  readonly pricing?: Pricing | undefined;
   readonly capabilities?: Capabilities | undefined;
   /** Narrows the kinds of content that callers may send. */
   readonly allowedInputs?: readonly InputKind[] | undefined;
@@ -42,6 +45,7 @@ export const PROVIDER_OPTIONS = {
   maxQueued: integer(0),
   timeoutMs: duration(),
   idleTimeoutMs: duration(),
+  pricing,
   capabilities,
   allowedInputs: inputKinds,
   maxMessages: integer(1),
@@ -77,9 +81,9 @@ export function createLeaf(definition: LeafDefinition, options: CheckedOptions):
   } = options;
   const declared = definition.capabilities;
   const inputs = allowedInputs?.filter((kind) => supports(declared, kind)) ?? declared.inputs ?? TEXT_KINDS;
-  const owner = new Owner({ name, registry, dispose });
+  const owner = new Owner({ name, parent: registry, dispose });
   const pool = new Pool(registry, 'provider', name, maxConcurrent, maxQueued);
-  const leaf: Leaf = { name, owner, pool, timeoutMs, idleTimeoutMs };
+  const leaf: Leaf = { name, owner, pool, timeoutMs, idleTimeoutMs, pricing: options.pricing };
 
   return {
     name,

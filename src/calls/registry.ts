@@ -96,7 +96,10 @@ export function createRegistry(options?: RegistryOptions): Registry {
       return {
         state: owner.actor.getSnapshot().value,
         // A request holds a slot of every limit around it, but waits in one queue at a time.
-        active: pools.reduce((sum, pool) => sum + (pool.kind === 'provider' ? pool.active : 0), 0),
+        active: pools.reduce(
+          (sum, pool) => sum + (pool.kind === 'provider' || pool.kind === 'tools' ? pool.active : 0),
+          0,
+        ),
         queued: pools.reduce((sum, pool) => sum + pool.queued, 0),
         pools: pools.map(({ name, active, queued }) => ({ name, active, queued })),
       };

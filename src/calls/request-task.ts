@@ -9,6 +9,7 @@ import {
   type RequestEffects,
   type RequestEvent,
 } from '../../machines/index.js';
+import type { Payee, Reservation } from '../budget/bookkeeper.js';
 import { isContent, type ChatResult, type PartEvent } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
 import { ActorTask } from '../runtime/actor-task.js';
@@ -18,15 +19,13 @@ import type { Owner } from '../runtime/owner.js';
 import type { Claimant, Pool, Ticket } from '../runtime/pool.js';
 import { stopError, type StopCode } from '../runtime/task.js';
 import { Watchdog, type Watched } from '../runtime/watchdog.js';
-import { deadlineWithin, type Reservation, type Scope, type Sink } from './dispatch.js';
+import { deadlineWithin, type Scope, type Sink } from './dispatch.js';
 import type { Link, Transmission } from './transmission.js';
 
 /** A provider that does the work itself, as a policy does not. */
-export interface Leaf {
-  readonly name: string;
+export interface Leaf extends Payee {
   readonly owner: Owner;
   readonly pool: Pool;
-  readonly timeoutMs: number;
   readonly idleTimeoutMs: number;
 }
 
@@ -231,13 +230,17 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
   #conclude(error: AiError | undefined): void {
     this.#reported = true;
     this.#output = this.#held = undefined;
-    this.#watchdog.stop();
-    this.#await(
-      'settlement',
-      this.#reservation?.settle(error?.effect ?? 'known', error ? undefined : this.#result!.usage),
-    );
-    if (error) this.#sink.fail(amend(error, { attempts: this.#attempts }));
-    else this.#sink.succeed(this.#result!);
+    try {
+      this.#watchdog.stop();
+      this.#await(
+        'settlement',
+        this.#reservation?.settle(error?.effect ?? 'known', error ? undefined : this.#result!.usage),
+      );
+    } finally {
+      // A crash from here on finds the request reported, so the caller must hear whatever happens.
+      if (error) this.#sink.fail(amend(error, { attempts: this.#attempts }));
+      else this.#sink.succeed(this.#result!);
+    }
   }
 
   #await(kind: string, work: void | Promise<unknown>): void {

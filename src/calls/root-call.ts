@@ -15,11 +15,12 @@ export function openScope(
   signal: AbortSignal | undefined,
   timeoutMs: number,
   context: AsyncResource,
+  ledger?: Scope['ledger'],
 ): Scope {
   if (signal?.aborted) throw stopError('cancelled');
   const callNumber = nextCallNumber();
   if (!owner.admits(callNumber)) throw stopError('closed');
   const deadlineAt = owner.clock.now() + timeoutMs;
   const root = new RootTask(owner, callNumber, signal);
-  return { owner, root, parent: root, deadlineAt, context, pools: NO_POOLS, ledger: undefined };
+  return { owner, root, parent: root, deadlineAt, context, pools: NO_POOLS, ledger };
 }

@@ -1,31 +1,16 @@
 import { AsyncResource } from 'node:async_hooks';
+import type { Effect } from '../../machines/index.js';
+import { Bookkeeper } from '../budget/bookkeeper.js';
+import { uncleanStop } from '../model/finish.js';
 import type { ChatResult, PartEvent } from '../model/reply.js';
 import type { CheckedOptions } from '../model/options.js';
 import type { ModelRequest, RequestMessage } from '../model/request.js';
 
-import { AiError } from '../runtime/errors.js';
+import { amend, type AiError, type AiErrorFacts } from '../runtime/errors.js';
 import type { RootTask } from '../runtime/root-task.js';
 import type { ProviderCore, Sink } from './dispatch.js';
+import { requireSingleAttempt } from './qualification.js';
 import { openScope } from './root-call.js';
-
-/** Bare text cannot show that it is incomplete, so a reply that is gets an error in its place. */
-export function incompleteText(
-  { finishReason }: ChatResult,
-  request: ModelRequest,
-  attempts: number,
-): AiError | undefined {
-  const facts = { effect: 'known', attempts } as const;
-  if (finishReason === 'blocked') {
-    return new AiError(
-      'blocked',
-      'The provider refused or filtered the answer. chatResult shows what it gave.',
-      facts,
-    );
-  }
-  if (finishReason !== 'length' || request.maxTokens !== undefined) return undefined;
-  const advice = 'Set maxTokens to raise the cap or to accept the cut, or use chatResult.';
-  return new AiError('truncated', `The answer was cut off at the provider's token limit. ${advice}`, facts);
-}
 
 /** A checked call to a provider, with its caller's async context. Subclasses deliver the outcome. */
 export abstract class Submission implements Sink {
@@ -34,10 +19,21 @@ export abstract class Submission implements Sink {
   readonly #core: ProviderCore;
   readonly #timeoutMs: number;
   readonly #context = new AsyncResource('SluiceCall');
+  /** Whether the output cap that is sent is the caller's own. */
+  readonly #acceptsCut: boolean;
+  readonly #book: Bookkeeper | undefined;
   #root: RootTask | undefined;
 
   constructor(core: ProviderCore, messages: RequestMessage[], options: CheckedOptions, stream: boolean) {
-    const { signal, timeoutMs = Infinity, ...settings } = options;
+    const { signal, timeoutMs = Infinity, budget, output: _output, ...settings } = options;
+    this.#acceptsCut = settings.maxTokens !== undefined;
+    if (budget) {
+      requireSingleAttempt(core);
+      this.#book = new Bookkeeper(budget);
+      const cap = this.#book.outputCap(settings.maxTokens);
+      this.#acceptsCut &&= cap === settings.maxTokens;
+      settings.maxTokens = cap;
+    }
     this.request = { messages, stream, ...settings };
     this.signal = signal;
     this.#core = core;
@@ -46,7 +42,7 @@ export abstract class Submission implements Sink {
 
   /** Throws if the call is refused outright. */
   start(): void {
-    const scope = openScope(this.#core.owner, this.signal, this.#timeoutMs, this.#context);
+    const scope = openScope(this.#core.owner, this.signal, this.#timeoutMs, this.#context, this.#book);
     this.#root = scope.root;
     this.#core.dispatch(this.request, scope, this);
   }
@@ -63,16 +59,28 @@ export abstract class Submission implements Sink {
 
   succeed(result: ChatResult): void {
     this.#root!.reported();
-    this.onResult(result);
+    this.onResult(this.#book ? Object.assign(result, { ledger: this.#book.ledger }) : result);
   }
 
   fail(error: AiError): void {
     this.#root!.reported();
-    this.onError(error);
+    this.onError(amend(error, this.facts(error.effect)));
   }
 
-  protected get attempts(): number {
-    return this.#root?.dispatches ?? 0;
+  /** What an error of this call should say of it. */
+  protected facts(effect: Effect): AiErrorFacts {
+    const facts = { effect, attempts: this.#root?.dispatches ?? 0 };
+    return this.#book ? { ...facts, ledger: this.#book.ledger } : facts;
+  }
+
+  /** Bare text cannot show that it is incomplete, so a reply that is gets an error in its place. */
+  protected incompleteText(result: ChatResult): AiError | undefined {
+    const { finishReason, rawFinishReason } = result;
+    // Some servers never give a reason. One that we do not know, such as a paused turn, is no clean end.
+    const accepted =
+      finishReason === 'length' ? this.#acceptsCut : finishReason === 'unknown' && !rawFinishReason;
+    const error = accepted ? undefined : uncleanStop(result);
+    return error && amend(error, this.facts('known'));
   }
 
   protected abstract onResult(result: ChatResult): void;

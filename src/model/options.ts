@@ -1,5 +1,7 @@
+import { budget, type Budget } from '../budget/budget.js';
 import {
   abortSignal,
+  anything,
   boolean,
   duration,
   integer,
@@ -33,6 +35,13 @@ export interface ToolDefinition {
   readonly cache?: CacheMark | undefined;
 }
 
+/** The form that an answer must take. */
+export interface OutputOption<S extends Schema = Schema> {
+  readonly schema: S;
+  /** What the vendor calls the schema: `output` unless set. */
+  readonly name?: string | undefined;
+}
+
 /** The options of one call. Any other field is refused. */
 export interface ChatOptions {
   readonly signal?: AbortSignal | undefined;
@@ -53,6 +62,10 @@ export interface ChatOptions {
   readonly parallelToolCalls?: boolean | undefined;
   /** The vendor's own fields, merged into the body. They cannot replace the model, messages, stream flag or cap. */
   readonly providerOptions?: Readonly<Record<string, unknown>> | undefined;
+  /** Asks for JSON that fits a schema. `chatResult` validates it and sets `data`; a stream makes no such claim. */
+  readonly output?: OutputOption | undefined;
+  /** Bounds what the call may spend, retries and fallbacks included. Its result or error then has a `ledger`. */
+  readonly budget?: Budget | undefined;
   /** The caller's id for tracing, sent as `X-Client-Request-Id`. */
   readonly requestId?: string | undefined;
 }
@@ -65,7 +78,9 @@ export const toolName = matching(
 
 export const requestId = matching(/^[!-~](?:[ -~]{0,510}[!-~])?$/, '1 to 512 printable ASCII characters');
 
-const argumentsSchema: Check<JsonObject> = (value) => {
+export const outputName = matching(/^[\w-]{1,64}$/, "1 to 64 letters, digits, '_' or '-'");
+
+export const argumentsSchema: Check<JsonObject> = (value) => {
   const schema = jsonSchemaOf(value);
   if (schema.type !== 'object') throw new Invalid("must describe an object: its root needs type 'object'");
   return schema;
@@ -97,6 +112,8 @@ export const CHAT_OPTIONS = {
   parallelToolCalls: boolean,
   providerOptions: jsonObject,
   requestId,
+  budget,
+  output: shape({ schema: anything }, { name: outputName }),
 };
 
 const chatOptions = shape({}, CHAT_OPTIONS);

@@ -1,3 +1,4 @@
+import type { Ledger } from '../budget/ledger.js';
 import type { JsonObject } from '../runtime/json.js';
 import type { AssistantMessage, AssistantPart, ToolCall } from './messages.js';
 
@@ -26,6 +27,8 @@ export interface ChatResult {
   readonly rawFinishReason: string | undefined;
   readonly usage: Usage;
   readonly providerRequestId: string | undefined;
+  /** What the call spent, if it had a budget. */
+  readonly ledger?: Ledger;
   /**
    * The vendor's own reply, or for a stream its envelope without the deltas. It can hold private text, so
    * it is not enumerable, and stays out of logs and JSON.

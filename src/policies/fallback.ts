@@ -26,7 +26,7 @@ export function withFallback(providers: readonly Provider[]): Provider {
   const timeoutMs = sum((member) => member.timeoutMs);
   const owner = new Owner({
     name,
-    registry,
+    parent: registry,
     dispose: (options) => Promise.all(members.map((member) => member.owner.close(options))),
   });
   const policy: CallPolicy = {

@@ -28,6 +28,7 @@ export class Channel<T> implements AsyncIterableIterator<T, undefined> {
   #items: T[] = [];
   #nextItem = 0;
   #weight = 0;
+  #latest: T | undefined;
   #state: 'new' | 'open' | 'ended' = 'new';
   #error: unknown;
   #onReady: (() => void) | undefined;
@@ -45,6 +46,20 @@ export class Channel<T> implements AsyncIterableIterator<T, undefined> {
     }
     this.#items.push(item);
     return (this.#weight += WEIGHT_OF_AN_ITEM + characters) < HIGH_WATER;
+  }
+
+  /** Pushes an item that makes the one before it needless, if that too came this way and is still unread. */
+  pushLatest(item: T): void {
+    if (this.#latest !== undefined && this.#items.at(-1) === this.#latest)
+      this.#items[this.#items.length - 1] = item;
+    else this.push(item);
+    this.#latest = item;
+  }
+
+  /** Ends the stream with one last item. */
+  finish(item: T): void {
+    this.push(item);
+    this.end();
   }
 
   whenReady(resume: () => void): void {

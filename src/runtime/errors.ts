@@ -1,4 +1,5 @@
 import type { Effect } from '../../machines/index.js';
+import type { Ledger } from '../budget/ledger.js';
 
 /** Every reason that Sluice gives for a failure. docs/errors.md explains each. */
 export type AiErrorCode =
@@ -10,9 +11,12 @@ export type AiErrorCode =
   | 'duplicate_name'
   | 'registry_full'
   | 'unknown_provider'
+  | 'unauthenticated'
+  | 'callback_failed'
   // Our own refusals, and work that was cut short.
   | 'queue_full'
   | 'circuit_open'
+  | 'budget_exceeded'
   | 'cancelled'
   | 'timeout'
   | 'idle_timeout'
@@ -37,13 +41,29 @@ export type AiErrorCode =
   | 'incomplete_stream'
   | 'reply_too_large'
   | 'provider_failed'
+  // What a model's output, or a tool, came to.
+  | 'malformed_output'
+  | 'invalid_output'
+  | 'output_too_large'
+  | 'usage_unknown'
+  | 'tool_failed'
+  // Stored runs and effects.
+  | 'not_found'
+  | 'conflict'
+  | 'version_mismatch'
+  | 'run_expired'
+  | 'lease_lost'
+  | 'store_failed'
   | 'internal';
 
 /** What a failed call did before it failed. */
 export interface AiErrorFacts {
   readonly effect?: Effect;
   readonly attempts?: number;
+  readonly ledger?: Ledger;
 }
+
+const exceptions = new WeakMap<AiError, unknown>();
 
 /** Every failure that Sluice reports. It never holds a key, a prompt or a reply, so it is safe to log. */
 export class AiError extends Error {
@@ -53,13 +73,26 @@ export class AiError extends Error {
   readonly effect: Effect;
   /** How many requests were dispatched, counting retries and fallbacks. */
   readonly attempts: number;
+  /** What the call had spent, if it ran under a budget. */
+  declare readonly ledger?: Ledger;
 
   constructor(code: AiErrorCode, message: string, facts: AiErrorFacts = {}) {
     super(message);
     this.code = code;
     this.effect = facts.effect ?? 'none';
     this.attempts = facts.attempts ?? 0;
+    if (facts.ledger) this.ledger = facts.ledger;
   }
+
+  /** What a host's callback or database threw. It may quote anything, so unlike a `cause` it stays out of logs. */
+  get thrown(): unknown {
+    return exceptions.get(this);
+  }
+}
+
+export function withThrown<E extends AiError>(error: E, thrown: unknown): E {
+  if (thrown !== undefined) exceptions.set(error, thrown);
+  return error;
 }
 
 /** What is known about a provider's failure. */
@@ -121,11 +154,8 @@ export const amend = <E extends AiError>(error: E, facts: AiErrorFacts): E => Ob
 export function toAiError(thrown: unknown, facts?: AiErrorFacts): AiError {
   if (thrown instanceof AiError) return thrown;
   const kind = thrown instanceof Error ? thrown.name : typeof thrown;
-  return new AiError(
-    'internal',
-    `An unexpected ${kind} stopped the call. Please report this as a bug.`,
-    facts,
-  );
+  const message = `An unexpected ${kind} stopped the call. It is in error.thrown: please report it as a bug.`;
+  return withThrown(new AiError('internal', message, facts), thrown);
 }
 
 const CERTAINTY: readonly Effect[] = ['none', 'known', 'unknown'];

@@ -101,11 +101,16 @@ function isPlain(value: object): boolean {
  * Copies a host's value as plain JSON, or throws `Invalid`. A field that is `undefined` is dropped, and a
  * cycle is caught by the limit on depth.
  */
-export function copyJson(root: unknown, limits: JsonLimits = JSON_LIMITS): Json {
+export function copyJson(
+  root: unknown,
+  limits: JsonLimits = JSON_LIMITS,
+  spend?: (text: string) => void,
+): Json {
   let nodes = 0;
 
   function copy(value: unknown, depth: number): Json {
     if (++nodes > limits.maxJsonNodes) throw tooMany(limits);
+    if (typeof value === 'string') spend?.(value);
     if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
     if (typeof value === 'number' && Number.isFinite(value)) return value;
     if (typeof value !== 'object' || !(Array.isArray(value) || isPlain(value))) {
@@ -125,7 +130,9 @@ export function copyJson(root: unknown, limits: JsonLimits = JSON_LIMITS): Json 
       const fields: JsonObject = {};
       for (step of Object.keys(value)) {
         const field = dataField(value, step);
-        if (field !== undefined) setField(fields, step, copy(field, depth + 1));
+        if (field === undefined) continue;
+        spend?.(step);
+        setField(fields, step, copy(field, depth + 1));
       }
       return fields;
     } catch (thrown) {
@@ -134,6 +141,18 @@ export function copyJson(root: unknown, limits: JsonLimits = JSON_LIMITS): Json 
   }
 
   return copy(root, 0);
+}
+
+/** `copyJson`, with a bound on the bytes of the value's JSON text. */
+export function boundedJson(value: unknown, maxBytes: number): Json {
+  const tooLarge = (): Invalid => new Invalid(`is over ${maxBytes} bytes of JSON`, 'request_too_large');
+  let characters = 0;
+  // One long string in many places is small in memory, and must be caught before it is written out.
+  const copy = copyJson(value, JSON_LIMITS, (text) => {
+    if ((characters += text.length) > maxBytes) throw tooLarge();
+  });
+  if (Buffer.byteLength(JSON.stringify(copy)) > maxBytes) throw tooLarge();
+  return copy;
 }
 
 export const json: Check<Json> = (value) => copyJson(value);

@@ -1,4 +1,4 @@
-import { createActor, type Actor, type InspectionEvent } from 'xstate';
+import { createActor, toPromise, type Actor, type InspectionEvent } from 'xstate';
 import { Handle, registryMachine, type RegistryEffects, type SlotPool } from '../../machines/index.js';
 import { duration, readOptions, shape } from './check.js';
 import { systemClock, Timer, type Clock } from './clock.js';
@@ -36,8 +36,8 @@ export class CloseTimeoutError extends AiError {
 
 interface OwnerSettings {
   readonly name: string;
-  /** Absent for a registry itself. */
-  readonly registry?: Owner;
+  /** The registry, or an owner under it. Absent for a registry itself. */
+  readonly parent?: Owner;
   readonly clock?: Clock | undefined;
   readonly inspect?: ((event: InspectionEvent) => void) | undefined;
   readonly graceMs?: number;
@@ -69,6 +69,7 @@ export class Owner implements Keeper, RegistryEffects {
   readonly #timers: Timer[] = [];
   #actor: Actor<typeof registryMachine> | undefined;
   #lastAdmitted = Infinity;
+  #closing = false;
   #watching = false;
   #drained = false;
   #closeOptions: CloseOptions | undefined;
@@ -77,35 +78,45 @@ export class Owner implements Keeper, RegistryEffects {
 
   constructor(settings: OwnerSettings) {
     this.#settings = settings;
-    this.registry = settings.registry ?? this;
-    this.clock = settings.registry?.clock ?? settings.clock ?? systemClock;
+    this.registry = settings.parent?.registry ?? this;
+    this.clock = settings.parent?.clock ?? settings.clock ?? systemClock;
   }
 
   /** Made on first use, so that construction starts nothing. */
   get actor(): Actor<typeof registryMachine> {
     if (this.#actor) return this.#actor;
-    const { name, registry, inspect } = this.#settings;
+    const { name, parent, inspect } = this.#settings;
     this.#actor = createActor(registryMachine, {
       input: { name, pools: this.pools as Set<SlotPool>, handle: new Handle<RegistryEffects>(this) },
-      ...(registry ? { id: 'owner', parent: registry.actor } : { id: 'registry' }),
+      ...(parent ? { id: 'owner', parent: this.registry.actor } : { id: 'registry' }),
       ...(inspect && { inspect: (event: InspectionEvent) => notify(inspect, event) }),
     });
     return this.#actor.start();
   }
 
   admits(callNumber: number): boolean {
-    return callNumber <= this.#lastAdmitted && callNumber <= this.registry.#lastAdmitted;
+    return callNumber <= this.#lastAdmitted && (this.#settings.parent?.admits(callNumber) ?? true);
+  }
+
+  /** Whether it, or an owner above it, has begun to close. */
+  get draining(): boolean {
+    return !this.admits(Infinity);
+  }
+
+  /** Whether all work that this owner holds is held by `other` too. */
+  isUnder(other: Owner): boolean {
+    return this === other || (this.#settings.parent?.isUnder(other) ?? false);
   }
 
   hold(task: Task): void {
     this.#work.add(task);
-    this.#settings.registry?.hold(task);
+    this.#settings.parent?.hold(task);
   }
 
   release(task: Task): void {
     this.#work.delete(task);
     if (this.#watching) this.watchWork();
-    this.#settings.registry?.release(task);
+    this.#settings.parent?.release(task);
   }
 
   /** Asks the registry to dispose of this owner when it closes. Until then the registry keeps it alive. */
@@ -121,6 +132,8 @@ export class Owner implements Keeper, RegistryEffects {
     );
     this.#closeOptions ??= options;
     if (this.#drained || this.registry.#drained) return this.#dispose().then(ignore);
+    this.#closing = true;
+    if (this.#settings.parent) this.enlist();
     await new Promise<void>((resolve, reject) => {
       this.#waiting.push({ resolve, reject });
       this.actor.send({ type: 'close', graceMs, timeoutMs });
@@ -173,6 +186,8 @@ export class Owner implements Keeper, RegistryEffects {
   }
 
   reportClosed(): void {
+    this.registry.#dependants.delete(this);
+    this.#dependants.clear();
     for (const { resolve } of this.#waiting.splice(0)) resolve();
   }
 
@@ -184,10 +199,15 @@ export class Owner implements Keeper, RegistryEffects {
   }
 
   #dispose(): Promise<unknown> {
-    this.registry.#dependants.delete(this);
-    return (this.#disposal ??= Promise.all([
-      this.#settings.dispose?.(this.#closeOptions),
-      ...[...this.#dependants].map((owner) => owner.#dispose()),
-    ]));
+    // A failure is not remembered: what was overdue at one close may have ended by the next.
+    this.#disposal ??= this.#settings.dispose?.(this.#closeOptions).catch((error: unknown) => {
+      this.#disposal = undefined;
+      throw error;
+    });
+    // An owner that is closing by itself runs a chart under this one, which must not end first.
+    const dependants = [...this.#dependants].map((owner) =>
+      this.#drained && owner.#closing ? toPromise(owner.actor) : owner.#dispose(),
+    );
+    return Promise.all([this.#disposal, ...dependants]);
   }
 }

@@ -32,6 +32,7 @@ export class RootTask extends Task {
   readonly #owner: Owner;
   readonly #signal: AbortSignal | undefined;
   #reported = false;
+  #onEnded: (() => void) | undefined;
 
   constructor(owner: Owner, callNumber: number, signal: AbortSignal | undefined) {
     super('root', undefined, owner);
@@ -56,7 +57,13 @@ export class RootTask extends Task {
     this.onChildEnded();
   }
 
+  whenEnded(callback: () => void): void {
+    this.#onEnded = callback;
+  }
+
   protected override onChildEnded(): void {
-    if (this.#reported && !this.hasLiveChildren()) this.end();
+    if (!this.#reported || this.hasLiveChildren()) return;
+    this.#onEnded?.();
+    this.end();
   }
 }

@@ -79,6 +79,10 @@ export abstract class Task {
     return this.#children?.size ? [...this.#children].flatMap((child) => child.unsettledIds()) : [this.id];
   }
 
+  protected stopChildren(code: StopCode): void {
+    Task.stop(this.#children ?? [], code);
+  }
+
   protected onStop(_code: StopCode): void {}
 
   protected onChildEnded(): void {}

@@ -1,0 +1,32 @@
+import type { CallbackActorLogic, EventObject } from 'xstate';
+import { fromBridge, type Failed } from '../calls/bridge.js';
+import type { AiError } from '../runtime/errors.js';
+import type { ToolOutcome } from './outcome.js';
+import type { ExecuteOptions, ToolSession } from './session.js';
+
+/** The `input` of an invoked execution. */
+export interface ToolActorInput extends ExecuteOptions {
+  readonly name: string;
+  readonly arguments: unknown;
+}
+
+/** What `fromTool` sends its host: the outcome, whatever its state. It fails only on malformed input. */
+export type ToolActorEvent =
+  | { readonly type: 'tool.done'; readonly actorId: string; readonly outcome: ToolOutcome }
+  | Failed<'tool.failed', AiError>;
+
+/**
+ * Actor logic for one execution. Leaving the state that invokes it cancels the execution, and only the audit
+ * and the journal then hear whether it was uncertain.
+ */
+export const fromTool = (
+  session: Pick<ToolSession, 'execute'>,
+): CallbackActorLogic<EventObject, ToolActorInput> =>
+  fromBridge<ToolActorInput, ToolActorEvent>(
+    'tool.failed',
+    (input) => input.signal,
+    async ({ name, arguments: args, ...options }, host) => {
+      const outcome = await session.execute(name, args, { ...options, signal: host.signal });
+      host.send({ type: 'tool.done', actorId: host.actorId, outcome });
+    },
+  );
