@@ -1,3 +1,4 @@
+import type { Static, TSchema } from '@sinclair/typebox';
 import { Invalid, isRecord, type Check } from '../runtime/check.js';
 import { jsonObject, type JsonObject } from '../runtime/json.js';
 
@@ -19,6 +20,25 @@ export interface SchemaPair<Output = unknown> {
 
 /** A TypeBox schema, plain JSON Schema, a Standard Schema that can give its JSON Schema, or a pair. */
 export type Schema = StandardSchema | SchemaPair | object;
+
+/** The type of a value that has passed the schema. Plain JSON Schema has none, and gives `unknown`. */
+export type Infer<S> =
+  S extends StandardSchema<infer Output>
+    ? Output
+    : S extends SchemaPair<infer Output>
+      ? Output
+      : S extends TSchema
+        ? Static<S>
+        : unknown;
+
+/** A value that is still being written: fields and items may be missing, and a string may be cut short. */
+export type DeepPartial<T> = T extends string
+  ? string
+  : T extends readonly (infer Item)[]
+    ? DeepPartial<Item>[]
+    : T extends object
+      ? { [K in keyof T]?: DeepPartial<T[K]> }
+      : T;
 
 /** arktype's schemas are functions. */
 export const isStandardSchema = (value: unknown): value is StandardSchema =>

@@ -1,0 +1,126 @@
+import { fullFormats } from 'ajv-formats/dist/formats.js';
+import { Ajv2020, type ErrorObject, type Format, type ValidateFunction } from 'ajv/dist/2020.js';
+import { Invalid } from '../runtime/check.js';
+import type { Json, JsonObject } from '../runtime/json.js';
+import { canonical, everySchemaIn, mapOf, toRegExp, typesOf } from './keywords.js';
+import { rejection, type Verdict } from './verdict.js';
+
+/** Formats that pydantic and OpenAPI use as hints, with nothing to check. */
+const HINTS = /^(path|file-path|directory-path|textarea|json-string)$/;
+
+/** Unknown formats fail closed, unless a pattern beside them does the checking or they only size a number. */
+function formatsFor(schemas: readonly JsonObject[]): Record<string, Format> {
+  const formats = Object.assign(Object.create(null), fullFormats) as Record<string, Format>;
+  for (const schema of schemas) {
+    const { format } = schema;
+    if (typeof format !== 'string' || format in formats) continue;
+    if (HINTS.test(format) || 'pattern' in schema || typesOf(schema)?.includes('string') === false) {
+      formats[format] = true;
+    } else throw new Invalid(`has the unknown format ${JSON.stringify(format)}. Give a pattern beside it`);
+  }
+  return formats;
+}
+
+/** Ajv's own compare objects pair by pair, and call a field named `valueOf` or `toString`. */
+function replaceEquality(ajv: Ajv2020): void {
+  const define = <T>(keyword: string, message: string, compile: (setting: T) => (value: Json) => boolean) =>
+    ajv.removeKeyword(keyword).addKeyword({ keyword, compile, errors: false, error: { message } });
+  const among = (members: Json[]) => {
+    const scalars = new Set(members);
+    const texts = new Set(members.filter((member) => typeof member === 'object').map(canonical));
+    return (value: Json) =>
+      scalars.has(value) || (typeof value === 'object' && texts.size > 0 && texts.has(canonical(value)));
+  };
+  define('enum', 'must be one of', among);
+  define('const', 'must be', (member: Json) => among([member]));
+  define(
+    'uniqueItems',
+    'must not have duplicate items',
+    (unique: boolean) => (value: Json) =>
+      !unique || !Array.isArray(value) || new Set(value.map(canonical)).size === value.length,
+  );
+}
+
+/** An Ajv keeps all that it has compiled, so each schema gets its own, which is collected with it. */
+function build(schema: JsonObject, formats: Record<string, Format>, allErrors: boolean): ValidateFunction {
+  const ajv = new Ajv2020({
+    allErrors,
+    formats,
+    meta: false,
+    validateSchema: false,
+    logger: false,
+    verbose: true,
+    ownProperties: true,
+    strictTypes: false,
+    strictTuples: false,
+    allowMatchingProperties: true,
+    // In binary floating point, 19.99 is no exact multiple of 0.01.
+    multipleOfPrecision: 9,
+    code: { regExp: Object.assign((pattern: string) => toRegExp(pattern), { code: 'toRegExp' }) },
+  });
+  replaceEquality(ajv);
+  return ajv.compile(schema);
+}
+
+let metaValidator: Ajv2020 | undefined;
+
+function checkAgainstMetaSchema(schema: JsonObject): void {
+  metaValidator ??= new Ajv2020({ logger: false });
+  if (metaValidator.validateSchema(schema) === true) return;
+  throw new Error(metaValidator.errorsText(metaValidator.errors?.slice(0, 1), { dataVar: '#' }));
+}
+
+const SMALL = { nodes: 1000, depth: 6 };
+
+/** Finding every fault tries all branches of nested unions to the end, which only a small value can afford. */
+function isSmall(root: Json): boolean {
+  let nodes = 0;
+  const fits = (value: Json, depth: number): boolean =>
+    ++nodes <= SMALL.nodes &&
+    (typeof value !== 'object' ||
+      value === null ||
+      (depth < SMALL.depth && Object.values(value).every((inner) => fits(inner, depth + 1))));
+  return fits(root, 0);
+}
+
+function explain(error: ErrorObject, value: Json | undefined): { steps: PropertyKey[]; message: string } {
+  const steps: PropertyKey[] = [];
+  for (const escaped of error.instancePath.split('/').slice(1)) {
+    const step = escaped.replaceAll('~1', '/').replaceAll('~0', '~');
+    steps.push(Array.isArray(value) ? Number(step) : step);
+    value = (value as JsonObject)[step];
+  }
+  const { keyword, params, schema, message = 'is not valid' } = error;
+  const extra: unknown = params.additionalProperty ?? params.unevaluatedProperty;
+  if (typeof extra === 'string') return { steps: [...steps, extra], message: 'is not an allowed property' };
+  const listsValues = keyword === 'enum' || keyword === 'const';
+  return { steps, message: listsValues ? `${message} ${JSON.stringify(schema)}` : message };
+}
+
+/** Compiles a normal schema, or throws `Invalid`. */
+export function ajvValidator(schema: JsonObject): (value: Json) => Verdict {
+  const schemas = everySchemaIn(schema);
+  if (schemas.some(({ properties }) => Object.hasOwn(mapOf(properties), '__proto__'))) {
+    // Ajv would leave it unchecked.
+    throw new Invalid('has a property called __proto__', 'unsupported');
+  }
+  const formats = formatsFor(schemas);
+  let quick: ValidateFunction;
+  let thorough: ValidateFunction | undefined;
+  try {
+    checkAgainstMetaSchema(schema);
+    quick = build(schema, formats, false);
+  } catch (thrown) {
+    throw new Invalid(`is not a valid JSON Schema (${(thrown as Error).message.slice(0, 200)})`);
+  }
+
+  return (value) => {
+    if (quick(value)) return { ok: true, value };
+    const judge = isSmall(value) ? (thorough ??= build(schema, formats, true)) : quick;
+    if (judge !== quick) judge(value);
+    const verdict = rejection(judge.errors ?? [], (error) => explain(error, value));
+    // The errors hold the value, which must not stay alive in a cached validator.
+    quick.errors = judge.errors = null;
+    return verdict;
+  };
+}

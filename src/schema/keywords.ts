@@ -1,0 +1,77 @@
+import { isRecord } from '../runtime/check.js';
+import type { Json, JsonObject } from '../runtime/json.js';
+
+/** Keywords whose value is a schema or a list of schemas. */
+const HOLDS_SCHEMAS = new Set(
+  `allOf anyOf oneOf not if then else items prefixItems additionalItems unevaluatedItems contains
+   additionalProperties unevaluatedProperties propertyNames contentSchema`.split(/\s+/),
+);
+
+/** Keywords whose value maps names to schemas. */
+const NAMES_SCHEMAS = new Set(
+  'properties patternProperties dependentSchemas dependencies $defs definitions'.split(' '),
+);
+
+export const isObject = (value: Json | undefined): value is JsonObject => isRecord(value);
+
+/** A keyword's list, or an empty one. */
+export const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
+
+/** A keyword's map, or an empty one. */
+export const mapOf = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
+
+/** The types that a schema allows by its `type`, if it has one. */
+export const typesOf = ({ type }: JsonObject): Json[] | undefined =>
+  type === undefined ? undefined : [type].flat();
+
+export const mapValues = (map: JsonObject, change: (value: Json, name: string) => Json): JsonObject =>
+  Object.fromEntries(Object.entries(map).map(([name, value]) => [name, change(value, name)]));
+
+/** Copies a schema, passing the schemas directly inside it through `change`. Data such as `const` is kept. */
+export function mapSubschemas(schema: JsonObject, change: (subschema: JsonObject) => Json): JsonObject {
+  const one = (value: Json): Json => (isObject(value) ? change(value) : value);
+  return mapValues(schema, (value, keyword) => {
+    if (HOLDS_SCHEMAS.has(keyword)) return Array.isArray(value) ? value.map(one) : one(value);
+    return NAMES_SCHEMAS.has(keyword) && isObject(value) ? mapValues(value, one) : value;
+  });
+}
+
+/** The schemas directly inside a schema. */
+export function subschemasOf(schema: JsonObject): JsonObject[] {
+  const found: JsonObject[] = [];
+  mapSubschemas(schema, (subschema) => found.push(subschema));
+  return found;
+}
+
+/** A schema and all those inside it. */
+export const everySchemaIn = (schema: JsonObject): JsonObject[] => [
+  schema,
+  ...subschemasOf(schema).flatMap(everySchemaIn),
+];
+
+/** Patterns are Unicode by the standard, but many in use have escapes such as `\_` that only parse without. */
+export function toRegExp(pattern: string): RegExp {
+  try {
+    return new RegExp(pattern, 'u');
+  } catch {
+    return new RegExp(pattern);
+  }
+}
+
+/** Text that is the same for two values exactly when JSON Schema calls them equal. */
+export function canonical(value: Json): string {
+  if (Array.isArray(value)) return `[${value.map(canonical).join()}]`;
+  if (!isObject(value)) return JSON.stringify(value);
+  const fields = Object.entries(value).map(([name, field]) => `${JSON.stringify(name)}:${canonical(field)}`);
+  return `{${fields.sort().join()}}`;
+}
+
+/** Remembers a pure function's result for as long as its argument lives. */
+export function byIdentity<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
+  const results = new WeakMap<Key, Result>();
+  return (key) => {
+    let result = results.get(key);
+    if (result === undefined) results.set(key, (result = compute(key)));
+    return result;
+  };
+}

@@ -1,0 +1,39 @@
+/** One way in which a value fails its schema. It may quote the value, so it belongs in no error or audit event. */
+export interface Issue {
+  /** Such as `$.items[0].name`, where `$` is the whole value. */
+  readonly path: string;
+  readonly message: string;
+}
+
+/** The validator's output, or what to mend. */
+export type Verdict =
+  | { readonly ok: true; readonly value: unknown }
+  | { readonly ok: false; readonly issues: readonly Issue[] };
+
+const MAX_ISSUES = 10;
+const MAX_ISSUE_CHARS = 300;
+
+/** Never ends in half a surrogate pair, which vendors refuse. */
+const clip = (text: string): string =>
+  text.length <= MAX_ISSUE_CHARS
+    ? text
+    : `${text.slice(0, MAX_ISSUE_CHARS - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+
+function spell(step: PropertyKey): string {
+  if (typeof step !== 'string') return `[${String(step)}]`;
+  return /^[A-Za-z_$][\w$]*$/.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`;
+}
+
+/** The verdict for a validator's complaints: the first few, each once, at a bounded length. */
+export function rejection<Complaint>(
+  complaints: Iterable<Complaint>,
+  read: (complaint: Complaint) => { steps: readonly PropertyKey[]; message: string },
+): Verdict {
+  const issues = new Map<string, Issue>();
+  for (const complaint of complaints) {
+    const { steps, message } = read(complaint);
+    const issue = { path: clip(`$${steps.map(spell).join('')}`), message: clip(message) };
+    if (issues.set(`${issue.path} ${issue.message}`, issue).size === MAX_ISSUES) break;
+  }
+  return { ok: false, issues: [...issues.values()] };
+}

@@ -1,0 +1,119 @@
+import { Type } from '@sinclair/typebox';
+import { toJsonSchema, toStandardJsonSchema } from '@valibot/to-json-schema';
+import * as v from 'valibot';
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { Invalid } from '../../src/runtime/check.js';
+import { compileSchema } from '../../src/schema/compile.js';
+
+const tree = Type.Recursive((self) => Type.Object({ kids: Type.Array(self) }));
+const linked = Type.Module({ A: Type.Object({ b: Type.Ref('B') }), B: Type.Integer() }).Import('A');
+const word = v.pipe(v.string(), v.minLength(2));
+const draft7 = (schema) => structuredClone(z.toJSONSchema(schema, { target: 'draft-7' }));
+
+test.each([
+  ['a tuple', Type.Tuple([Type.String(), Type.Number()]), ['a', 1], ['a', 1, 2]],
+  ['a record', Type.Record(Type.String(), Type.Number()), { a: 1 }, { a: '1' }],
+  [
+    'a recursive type used twice',
+    Type.Tuple([tree, tree]),
+    [{ kids: [] }, { kids: [{ kids: [] }] }],
+    [{ kids: [] }, { kids: [1] }],
+  ],
+  ['a module', linked, { b: 1 }, { b: 1.5 }],
+  [
+    'a closed intersection',
+    Type.Intersect([Type.Object({ a: Type.Null() }), Type.Object({})], { unevaluatedProperties: false }),
+    { a: null },
+    { a: null, b: 1 },
+  ],
+  ['a format', Type.String({ format: 'date-time' }), '2024-01-01T00:00:00Z', 'noon'],
+  ['a draft-07 tuple', draft7(z.tuple([z.cuid2()], z.number())), ['abc', 1], ['abc', 'b']],
+  ['definitions', { $ref: '#/definitions/n', definitions: { n: { type: 'number' } }, 'x-note': 1 }, 1, '1'],
+  [
+    'a pointer to a property',
+    { properties: { a: { type: 'null' }, b: { $ref: '#/properties/a' } } },
+    { b: null },
+    { b: 1 },
+  ],
+  ['dependencies', { dependencies: { a: ['b'] } }, { a: 1, b: 1 }, { a: 1 }],
+  ['a loose escape', { pattern: '^a\\_$' }, 'a_', 'a'],
+  ['own properties', { required: ['toString'] }, { toString: 1 }, {}],
+  [
+    'unique objects',
+    { uniqueItems: true },
+    [{ valueOf: 1 }, { valueOf: 2 }],
+    [
+      { a: 1, b: 2 },
+      { b: 2, a: 1 },
+    ],
+  ],
+  ['an enum of objects', { enum: [{ valueOf: 1 }, null] }, { valueOf: 1 }, { valueOf: 2 }],
+  ['cents', { multipleOf: 0.01 }, 19.99, 19.995],
+  ['no defaults', { properties: { a: { type: 'number', default: 1 } } }, {}, { a: '1' }],
+  ['zod', z.object({ a: z.int() }), { a: 1 }, { a: 1.5 }],
+  ['valibot', toStandardJsonSchema(word), 'ab', 'a'],
+  ['a pair', { jsonSchema: toJsonSchema(word), validator: word }, 'ab', 'a'],
+])('%s is judged at once', (_, schema, good, bad) => {
+  const { validate } = compileSchema(schema);
+  expect(JSON.stringify(validate(structuredClone(good)))).toBe(JSON.stringify({ ok: true, value: good }));
+  expect(validate(bad)).toMatchObject({ ok: false, issues: expect.arrayContaining([expect.anything()]) });
+});
+
+test.each([
+  [{ properties: { a: { minLenght: 1 } } }, /unknown keyword: "minLenght"/],
+  [{ $ref: 'https://schemas.invalid/a.json' }, /never fetched/],
+  [{ type: 'string', format: 'emial' }, /unknown format/],
+  [{ minLength: -1 }, /minLength must be >= 0/],
+  [{ $async: true }, /\$async/],
+  [{ anyOf: [{ $ref: '#' }] }, /back to itself/],
+  [JSON.parse('{"properties":{"__proto__":{"type":"null"}}}'), /__proto__/],
+  [Type.Date(), /not a valid JSON Schema/],
+  [word, /jsonSchema, validator/],
+  ['string', /must be an object/],
+])('a schema that cannot be enforced is refused (%#)', (schema, message) => {
+  expect(() => compileSchema(schema)).toThrow(Invalid);
+  expect(() => compileSchema(schema)).toThrow(message);
+});
+
+test('issues say where and what to mend', () => {
+  const schema = Type.Object(
+    { rows: Type.Array(Type.Unsafe({ enum: ['a', 'b'] })) },
+    { additionalProperties: false },
+  );
+  expect(compileSchema(schema).validate({ rows: ['a', 'c'], 'an extra': 1 }).issues).toEqual([
+    { path: '$["an extra"]', message: 'is not an allowed property' },
+    { path: '$.rows[1]', message: 'must be one of ["a","b"]' },
+  ]);
+  expect(compileSchema(z.object({ a: z.array(z.null()) })).validate({ a: [1] }).issues[0].path).toBe(
+    '$.a[0]',
+  );
+});
+
+test('issues are bounded in count and length', () => {
+  const value = Object.fromEntries(Array.from({ length: 50 }, (_, n) => [`${n}`.repeat(999), 1]));
+  const { issues } = compileSchema({ additionalProperties: false }).validate(value);
+  expect(issues.map(({ path }) => path.length)).toEqual(Array(10).fill(300));
+});
+
+test('an asynchronous validator gives a promise of its output', async () => {
+  const { validate } = compileSchema(z.string().transform(async (text) => text.length));
+  await expect(validate('abc')).resolves.toEqual({ ok: true, value: 3 });
+});
+
+test('equal schemas are compiled once, and a changed one again', () => {
+  const schema = { properties: { a: { type: 'string' } } };
+  const first = compileSchema(schema);
+  expect(compileSchema(schema)).toBe(first);
+  expect(compileSchema(structuredClone(schema))).toBe(first);
+
+  schema.properties.a.maxLength = 1;
+  expect(compileSchema(schema).validate({ a: 'ab' }).ok).toBe(false);
+  expect(first.validate({ a: 'ab' }).ok).toBe(true);
+});
+
+test('schemas may share an $id, and old ones leave the cache', () => {
+  const first = compileSchema({ $id: 'same', const: -1 });
+  for (let n = 0; n < 300; n++) expect(compileSchema({ $id: 'same', const: n }).validate(n).ok).toBe(true);
+  expect(compileSchema({ $id: 'same', const: -1 })).not.toBe(first);
+});
