@@ -1,6 +1,8 @@
+import type { Socket } from 'node:net';
 import type { Dispatcher } from 'undici';
 // undici's main entry takes several times as long to load, and installs a global dispatcher under the
 // host's own `fetch`.
+import buildConnector from 'undici/lib/core/connect.js';
 import Client from 'undici/lib/dispatcher/client.js';
 
 /** Lends out a dispatcher for one exchange at a time. */
@@ -25,8 +27,10 @@ export const borrowed = (dispatcher: Dispatcher): Connections => ({
 export class OwnConnections implements Connections {
   readonly #origin: string;
   readonly #idle: Dispatcher[] = [];
-  /** Destroying a client leaves a socket that is still connecting, so each has a signal too. */
-  readonly #open = new Map<Dispatcher, AbortController>();
+  /** Shared, so that a new connection can resume the TLS session of another. */
+  readonly #connector = buildConnector({});
+  /** Each client's latest socket, because destroying a client leaves one that is still connecting. */
+  readonly #open = new Map<Dispatcher, Socket | undefined>();
   readonly #closing = new Set<Promise<unknown>>();
 
   constructor(origin: string) {
@@ -48,19 +52,20 @@ export class OwnConnections implements Connections {
   }
 
   #connect(): Dispatcher {
-    const connecting = new AbortController();
-    const client = new Client(this.#origin, { connect: { signal: connecting.signal } });
-    this.#open.set(client, connecting);
+    const client: Dispatcher = new Client(this.#origin, {
+      connect: (options, connected) => void this.#open.set(client, this.#connector(options, connected)),
+    });
+    this.#open.set(client, undefined);
     return client;
   }
 
   #destroy(client: Dispatcher): void {
-    const connecting = this.#open.get(client);
-    if (!connecting) return;
-    this.#open.delete(client);
+    const socket = this.#open.get(client);
+    if (!this.#open.delete(client)) return;
     const forget = (): boolean => this.#closing.delete(closing);
     const closing: Promise<unknown> = client.destroy().then(forget, forget);
     this.#closing.add(closing);
-    connecting.abort();
+    // Only an error makes undici stop waiting for the connection.
+    socket?.destroy(new Error('Aborted'));
   }
 }

@@ -43,7 +43,10 @@ export const headerValue: Check<string> = (value) =>
   printable(typeof value === 'string' ? value.trim() : value);
 
 export const hostHeaders: Check<Record<string, string>> = (value) => {
-  const given = value instanceof globalThis.Headers ? [...value] : Object.entries(record(value));
+  const fields = record(value);
+  // A `Headers` or a `Map` has no fields of its own, and would read as empty.
+  const given =
+    Symbol.iterator in fields ? [...(value as Iterable<[string, unknown]>)] : Object.entries(fields);
   return Object.fromEntries(
     given.map(([name, text]) => field(name, () => [headerName(name), headerValue(text)])),
   );

@@ -11,7 +11,7 @@ export function secondsToMs(text: string | undefined): number | undefined {
 
 /** HTTP dates are in GMT, though the oldest of their three forms does not say so. */
 const httpDate = (text: string | undefined): number =>
-  text !== undefined && /^[A-Z][a-z]{2}/.test(text)
+  text !== undefined && /^[A-Z][a-z]{2}.* \d\d:\d\d:\d\d /.test(text)
     ? Date.parse(text.endsWith('GMT') ? text : `${text} GMT`)
     : NaN;
 

@@ -22,7 +22,7 @@ export class SseReader {
   readonly #parser: EventSourceParser;
   readonly #maxFrameBytes: number;
   #onFrame: (frame: EventSourceMessage) => void;
-  #afterReturn = false;
+  #lastCharacter = '\n';
   #stray = '';
 
   constructor(maxFrameBytes: number, onFrame: (frame: EventSourceMessage) => void) {
@@ -40,16 +40,22 @@ export class SseReader {
     const text = decodeUtf8(bytes, this.#decoder, MORE_TO_COME);
     if (text === '') return;
     // The parser holds back a final CR to see whether LF follows, which would hold back its frame too.
-    const rest = this.#afterReturn && text[0] === '\n' ? text.slice(1) : text;
-    this.#afterReturn = text.endsWith('\r');
-    this.#parser.feed(this.#afterReturn ? `${rest}\n` : rest);
+    const rest = this.#lastCharacter === '\r' && text[0] === '\n' ? text.slice(1) : text;
+    this.#lastCharacter = text.at(-1)!;
+    this.#parser.feed(this.#lastCharacter === '\r' ? `${rest}\n` : rest);
   }
 
   end(): Remainder {
     let frame: EventSourceMessage | undefined;
-    this.#onFrame = (unfinished) => (frame = unfinished);
-    this.#parser.feed('\n\n');
-    return { frame, stray: this.#stray };
+    const midLine = !'\r\n'.includes(this.#lastCharacter);
+    this.#onFrame = ({ event, data }) => {
+      if (midLine || event || data) frame = { event, data: data.slice(0, -1) };
+    };
+    if (midLine) this.#parser.feed('\n');
+    const stray = this.#stray;
+    // The parser drops a frame that has no data yet, so an empty line of data is added, and taken off above.
+    this.#parser.feed('data:\n\n');
+    return { frame, stray };
   }
 
   #frame(frame: EventSourceMessage): void {

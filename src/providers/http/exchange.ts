@@ -6,7 +6,7 @@ import { notify } from '../../runtime/isolate.js';
 import type { JsonLimits } from '../../runtime/json.js';
 import { BadReply } from '../../transport/body.js';
 import { mediaType, type Headers } from '../../transport/headers.js';
-import { causeCode, type HttpRequest, type ReplyListener, type Wire } from '../../transport/wire.js';
+import type { HttpRequest, ReplyListener, Wire } from '../../transport/wire.js';
 import type { ProviderErrorObserver } from '../report.js';
 import type { Codec, Decoder } from './codec.js';
 import type { Failures, Head } from './failures.js';
@@ -23,15 +23,23 @@ export interface ExchangeSettings extends JsonLimits {
   readonly onProviderError: ProviderErrorObserver | undefined;
 }
 
+/** The bound on one reply, and the option that set it. */
+export interface ReplyBound {
+  readonly maxBytes: number;
+  readonly option: string;
+}
+
 /** How long a body may go on after its stream's last event. Waiting for its end lets the socket be reused. */
 const LINGER_MS = 100;
+/** How long an error's body may take. Its status is known, and a retry should not wait for the deadline. */
+const ERROR_BODY_MS = 5000;
 
 /** One request over HTTP and its reply. */
 export class Exchange implements Transmission, ReplyListener {
   readonly #settings: ExchangeSettings;
   readonly #wire: Wire;
   readonly #stream: boolean;
-  readonly #maxBytes: number;
+  readonly #bound: ReplyBound;
   #request: HttpRequest | undefined;
   #link!: Link;
   #head: Head | undefined;
@@ -40,6 +48,7 @@ export class Exchange implements Transmission, ReplyListener {
   /** Unset once nothing more of the body is wanted. */
   #reader: ReplyReader | undefined;
   #bytes = 0;
+  /** Set once the outcome no longer needs the body to end. */
   #linger: NodeJS.Timeout | undefined;
   #aborted = false;
 
@@ -48,13 +57,13 @@ export class Exchange implements Transmission, ReplyListener {
     wire: Wire,
     request: HttpRequest,
     stream: boolean,
-    maxBytes: number,
+    bound: ReplyBound,
   ) {
     this.#settings = settings;
     this.#wire = wire;
     this.#request = request;
     this.#stream = stream;
-    this.#maxBytes = maxBytes;
+    this.#bound = bound;
   }
 
   get sent(): boolean {
@@ -94,20 +103,19 @@ export class Exchange implements Transmission, ReplyListener {
           'answered with a redirect, which is never followed. Set baseUrl to the final address',
         ),
       );
+    if (this.#reader instanceof ErrorReader) this.#lingerFor(ERROR_BODY_MS);
   }
 
   onBytes(bytes: Uint8Array): void {
-    if (!this.#reader || this.#linger) return;
+    if (!this.#reader || this.#reply?.terminated) return;
     this.#link.touch();
     try {
-      if (this.#reply && (this.#bytes += bytes.length) > this.#maxBytes) throw this.#tooLarge();
+      if (this.#reply && (this.#bytes += bytes.length) > this.#bound.maxBytes) throw this.#tooLarge();
       this.#reader.push(bytes);
     } catch (thrown) {
       return this.#reject(thrown);
     }
-    // A socket's matter, like undici's keep-alive, and so not on the registry's clock.
-    if (this.#stream && this.#reply?.terminated && !this.#aborted)
-      this.#linger = setTimeout(() => this.#wire.abort(), LINGER_MS);
+    if (this.#reply?.terminated) this.#lingerFor(LINGER_MS);
   }
 
   onEnd(): void {
@@ -126,10 +134,15 @@ export class Exchange implements Transmission, ReplyListener {
 
   onError(cause: unknown): void {
     // A whole answer, or an error's status, stands whatever happens to the socket after it.
-    if (this.#linger || this.#reader instanceof ErrorReader) return this.onEnd();
+    if (this.#linger) return this.onEnd();
     const error = this.#connectionError(cause);
     if (!this.#aborted) this.#observe(error, cause instanceof Error ? cause.message : undefined, undefined);
     this.#link.fail(error);
+  }
+
+  /** A socket's matter, like undici's keep-alive, and so not on the registry's clock. */
+  #lingerFor(delayMs: number): void {
+    if (!this.#aborted) this.#linger = setTimeout(() => this.#wire.abort(), delayMs);
   }
 
   #readerFor(headers: Headers): ReplyReader {
@@ -148,11 +161,8 @@ export class Exchange implements Transmission, ReplyListener {
   }
 
   #tooLarge(): BadReply {
-    const option = this.#stream ? 'maxStreamBytes' : 'maxResponseBytes';
-    return new BadReply(
-      'reply_too_large',
-      `sent over ${this.#maxBytes} bytes. Ask for less, or raise ${option}`,
-    );
+    const { maxBytes, option } = this.#bound;
+    return new BadReply('reply_too_large', `sent over ${maxBytes} bytes. Ask for less, or raise ${option}`);
   }
 
   #reject(thrown: unknown): void {
@@ -163,23 +173,7 @@ export class Exchange implements Transmission, ReplyListener {
 
   #connectionError(cause: unknown): AiProviderError {
     const { failures } = this.#settings;
-    const code = causeCode(cause);
-    const why = code === undefined ? '' : ` (${code})`;
-    const head = this.#head;
-    if (!this.sent) {
-      return failures.error(
-        'connection_failed',
-        `could not be reached${why}. Check baseUrl and the network`,
-        head,
-        { effect: 'none' },
-      );
-    }
-    const broken = head && this.#stream ? 'incomplete_stream' : 'connection_failed';
-    return failures.error(
-      broken,
-      `broke off before its reply was complete${why}. Try again, or use withRetry`,
-      head,
-    );
+    return this.sent ? failures.brokenOff(cause, this.#head, this.#stream) : failures.unreachable(cause);
   }
 
   /** The error for what a reader threw. */

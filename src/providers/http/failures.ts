@@ -1,6 +1,8 @@
 import { AiProviderError, type AiErrorCode, type AiProviderErrorFacts } from '../../runtime/errors.js';
 import { header, type Headers } from '../../transport/headers.js';
+import { isCorruption } from '../../transport/inflater.js';
 import { retryAfterMs } from '../../transport/retry-after.js';
+import { causeCode } from '../../transport/wire.js';
 import type { ProviderErrorReport } from '../report.js';
 import { classify, type VendorFailure } from './vendor-failure.js';
 
@@ -25,6 +27,15 @@ const ADVICE: Partial<Record<AiErrorCode, string>> = {
   reply_failed: `marked its reply as failed. ${SEE_OBSERVER}`,
 };
 
+const aside = (text: string | undefined): string => (text ? ` (${text})` : '');
+
+/** A secret as it stands, and as JSON writers that escape more than they must would quote it. */
+const spellings = (secret: string): string[] => [
+  secret,
+  secret.replaceAll('/', '\\/'),
+  secret.replaceAll('=', '\\u003d'),
+];
+
 /** Words the failures of one provider, and keeps its secrets out of them. */
 export class Failures {
   readonly #provider: string;
@@ -36,7 +47,7 @@ export class Failures {
     this.#provider = provider;
     this.#host = host;
     this.#model = model;
-    this.#secrets = secrets;
+    this.#secrets = [...new Set(secrets.flatMap(spellings))];
   }
 
   /** `problem` continues a sentence that starts with the host's name. */
@@ -49,11 +60,25 @@ export class Failures {
     const details = [head && head.status !== 200 && `HTTP ${head.status}`, facts?.providerCode]
       .filter(Boolean)
       .join(', ');
-    return new AiProviderError(code, `${this.#host}${details && ` (${details})`} ${problem}.`, {
+    return new AiProviderError(code, `${this.#host}${aside(details)} ${problem}.`, {
       status: head?.status,
       providerRequestId: head && this.requestId(head.headers),
       ...facts,
     });
+  }
+
+  unreachable(cause: unknown): AiProviderError {
+    const problem = `could not be reached${aside(causeCode(cause))}. Check baseUrl and the network`;
+    return this.error('connection_failed', problem, undefined, { effect: 'none' });
+  }
+
+  /** The transport failed after the request may have left. */
+  brokenOff(cause: unknown, head: Head | undefined, stream: boolean): AiProviderError {
+    const code = causeCode(cause);
+    if (isCorruption(code))
+      return this.error('malformed_reply', 'sent a body that does not decompress', head);
+    const problem = `broke off before its reply was complete${aside(code)}. Try again, or use withRetry`;
+    return this.error(head && stream ? 'incomplete_stream' : 'connection_failed', problem, head);
   }
 
   fromVendor(failure: VendorFailure, head: Head): AiProviderError {

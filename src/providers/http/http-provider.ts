@@ -15,7 +15,7 @@ import { JSON_LIMITS } from '../../runtime/json.js';
 import { isLoopback, refuseBrowser } from '../../transport/endpoint.js';
 import { createTransport } from '../../transport/transport.js';
 import type { Codec } from './codec.js';
-import { Exchange, type ExchangeSettings } from './exchange.js';
+import { Exchange, type ExchangeSettings, type ReplyBound } from './exchange.js';
 import { Failures } from './failures.js';
 import { HTTP_OPTIONS, REQUIRED_HTTP_OPTIONS, UNSET_KEY } from './options.js';
 import { encodeBody, unreserved } from './request-body.js';
@@ -51,10 +51,10 @@ function assemble(codec: Codec, options: Options): Provider {
   const defaults = providerOptions && field('providerOptions', () => unreserved(providerOptions, codec));
   const capabilities = field('capabilities', () => narrowed(codec.capabilities, options.capabilities));
   const transport = createTransport(baseUrl.origin, options);
-  // A gateway's token in `headers` is a secret too. Very short values would match ordinary words.
-  const secrets = [apiKey ?? '', ...Object.values(options.headers ?? {})].filter(
-    (text, at) => text.length >= (at === 0 ? 4 : 16),
-  );
+  // A gateway's token in `headers` is a secret too, and may be quoted without its 'Bearer'. Very short values
+  // would match ordinary words.
+  const headerWords = Object.values(options.headers ?? {}).flatMap((value) => value.split(/\s+/));
+  const secrets = [apiKey ?? '', ...headerWords].filter((text, at) => text.length >= (at === 0 ? 4 : 16));
   const failures = new Failures(name, baseUrl.host, model, secrets);
   const settings: ExchangeSettings = {
     codec,
@@ -67,7 +67,7 @@ function assemble(codec: Codec, options: Options): Provider {
   };
 
   const basePath = baseUrl.pathname.replace(/\/+$/, '');
-  const route = (stream: boolean, accept: string, maxBytes: number) => ({
+  const route = (stream: boolean, accept: string, bound: ReplyBound) => ({
     path: basePath + codec.path(stream),
     headers: {
       'user-agent': 'sluice-ai',
@@ -76,19 +76,22 @@ function assemble(codec: Codec, options: Options): Provider {
       'content-type': 'application/json',
       ...codec.headers(apiKey),
     },
-    maxBytes,
+    bound,
   });
-  const buffered = route(false, 'application/json', maxResponseBytes);
-  const streamed = route(true, 'text/event-stream', maxStreamBytes);
+  const buffered = route(false, 'application/json', {
+    maxBytes: maxResponseBytes,
+    option: 'maxResponseBytes',
+  });
+  const streamed = route(true, 'text/event-stream', { maxBytes: maxStreamBytes, option: 'maxStreamBytes' });
 
   function prepare(request: ModelRequest): Exchange {
-    const { stream, requestId, idempotency } = request;
-    const { path, headers: fixed, maxBytes } = stream ? streamed : buffered;
+    const { stream, requestId, idempotency, maxResponseBytes: maxBytes = Infinity } = request;
+    const { path, headers: fixed, bound: widest } = stream ? streamed : buffered;
     let headers: Record<string, string> = fixed;
     if (requestId) headers = { ...headers, 'x-client-request-id': requestId };
     if (idempotency) headers = { ...headers, [idempotency.header]: idempotency.key };
     const body = encodeBody(codec, request, defaults, maxRequestBytes);
-    const bound = Math.min(maxBytes, request.maxResponseBytes ?? maxBytes);
+    const bound = maxBytes < widest.maxBytes ? { maxBytes, option: "the call's maxResponseBytes" } : widest;
     return new Exchange(settings, transport.wire(), { method: 'POST', path, headers, body }, stream, bound);
   }
 

@@ -21,7 +21,9 @@ function parseReply(text: string, limits: JsonLimits): JsonObject {
     body = parseJson(text, limits);
   } catch (thrown) {
     const { message, code } = thrown as Invalid;
-    throw code ? new BadReply('reply_too_large', `sent JSON that ${message}`) : malformed(message);
+    if (!code) throw malformed(message);
+    const advice = 'Raise maxJsonDepth or maxJsonNodes if that is expected';
+    throw new BadReply('reply_too_large', `sent JSON that ${message}. ${advice}`);
   }
   if (!isRecord(body)) throw malformed('is not a JSON object');
   const failure = failureIn(body);
@@ -140,7 +142,7 @@ export class StreamReader implements ReplyReader {
     if (frame?.data === DONE) return this.#frame(DONE, undefined);
     if (!frame && stray === '') return;
     // Gemini can end a stream with an error as bare JSON.
-    const rest = tryParseJson((this.#failedFrame = frame?.data ?? stray));
+    const rest = tryParseJson((this.#failedFrame = frame?.data || stray));
     throw (
       (isRecord(rest) && failureIn(rest)) ||
       new BadReply('incomplete_stream', 'ended the stream inside a frame. Try again')

@@ -1,21 +1,27 @@
 import { randomUUID } from 'node:crypto';
 import type { ModelRequest } from '../../model/request.js';
-import { Invalid, isRecord, read, within } from '../../runtime/check.js';
+import { field, Invalid, isRecord, read } from '../../runtime/check.js';
 import { AiError } from '../../runtime/errors.js';
 import { setField, type JsonObject } from '../../runtime/json.js';
 import type { Codec } from './codec.js';
 
+/** Servers written in Go ignore the case of a field's name, and Google's take it in snake case too. */
+const folded = (name: string): string => name.replaceAll('_', '').toUpperCase();
+
+function refuseField(extras: JsonObject, [step, ...deeper]: readonly string[]): void {
+  for (const [name, value] of Object.entries(extras)) {
+    if (folded(name) !== folded(step!)) continue;
+    field(name, () => {
+      // A field's parent is merged with ours only if it is an object of the very same name.
+      if (deeper.length > 0 && name === step && isRecord(value)) return refuseField(value, deeper);
+      throw new Invalid('would replace a field that Sluice sets. Use the option of its own');
+    });
+  }
+}
+
 /** Returns the host's `providerOptions` unless one of them would replace a field that is ours. */
 export function unreserved(extras: JsonObject, { reservedFields }: Codec): JsonObject {
-  for (const field of reservedFields) {
-    const steps = field.split('.');
-    let value: unknown = extras;
-    // Setting a field's parent to anything but an object would replace the field too.
-    const reached = steps.filter((step) => isRecord(value) && ((value = value[step]), true));
-    if (value === undefined) continue;
-    const refusal = new Invalid('would replace a field that Sluice sets. Use the option of its own');
-    throw reached.reduceRight<unknown>((thrown, step) => within(step, thrown), refusal);
-  }
+  for (const path of reservedFields) refuseField(extras, path.split('.'));
   return extras;
 }
 

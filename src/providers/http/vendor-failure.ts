@@ -43,6 +43,9 @@ export class VendorFailure extends Error {
 
 /** The error that a body or a frame holds, if it holds one. */
 export function failureIn(body: JsonObject): VendorFailure | undefined {
+  // Where `error` is only a phrase, the rest is beside it.
+  if (body.error && typeof body.error === 'string')
+    return new VendorFailure({ message: body.error, ...body });
   if (body.error) return new VendorFailure(body.error);
   return body.type === 'error' || body.object === 'error' ? new VendorFailure(body) : undefined;
 }
@@ -81,6 +84,7 @@ const STATUS_BY_NAME: readonly (readonly [number, RegExp])[] = [
 /** Many servers answer these with a bare 400, and only their words tell them apart. */
 const BY_MESSAGE: readonly (readonly [AiErrorCode, RegExp])[] = [
   ['quota_exceeded', /credit balance is too low/i],
+  ['unauthorized', /^incorrect api key/i],
   [
     'model_not_found',
     /\bmodel\b.{0,140}\b(not exist|not found)|\b(invalid|unknown|not a valid|no such) model\b/i,
