@@ -2,6 +2,16 @@ import type { CallbackActorLogic, EventObject } from 'xstate';
 import type { Messages } from '../model/messages.js';
 import type { ChatOptions } from '../model/options.js';
 import type { ChatResult, PartEvent } from '../model/reply.js';
+import {
+  abortSignal,
+  anything,
+  field,
+  Invalid,
+  isRecord,
+  read,
+  shape,
+  type Check,
+} from '../runtime/check.js';
 import type { AiError } from '../runtime/errors.js';
 import { fromBridge, type Failed } from './bridge.js';
 import { coreOf, type Provider } from './provider.js';
@@ -23,7 +33,15 @@ export type StreamActorEvent =
   | { readonly type: 'ai.event'; readonly actorId: string; readonly event: PartEvent }
   | RequestActorEvent;
 
-const signalOf = (input: RequestActorInput): AbortSignal | undefined => input.options?.signal;
+// The provider checks the rest. Only the signal is used before it does.
+const signalAmong: Check<AbortSignal | undefined> = (value) => {
+  if (!isRecord(value)) throw new Invalid('must be an object');
+  return value.signal === undefined ? undefined : field('signal', () => abortSignal(value.signal));
+};
+const actorInput = shape({ messages: anything }, { options: signalAmong });
+
+const signalOf = (input: RequestActorInput): AbortSignal | undefined =>
+  read(actorInput, input, 'input', 'invalid_request').options;
 
 /** Actor logic for one buffered call. Leaving the state that invokes it cancels the call. */
 export function fromRequest(provider: Provider): CallbackActorLogic<EventObject, RequestActorInput> {

@@ -5,7 +5,7 @@ import { coreOf, createProvider, type Provider } from '../calls/provider.js';
 import type { ChatResult, PartEvent } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
 import { duration, integer, readOptions, shape } from '../runtime/check.js';
-import { AiProviderError, type AiError } from '../runtime/errors.js';
+import { AiProviderError, type AiError, type AiErrorCode } from '../runtime/errors.js';
 import { stopError } from '../runtime/task.js';
 
 /** The options of `withCircuitBreaker`. */
@@ -17,6 +17,8 @@ export interface CircuitBreakerOptions {
 }
 
 type Breaker = Actor<typeof breakerMachine>;
+
+const OWN_REFUSALS: ReadonlySet<AiErrorCode> = new Set(['circuit_open', 'reply_too_large']);
 
 /** One call on its way through a breaker, which it tells how it went. */
 class Passage implements BreakerEffects, Sink {
@@ -66,7 +68,7 @@ class Passage implements BreakerEffects, Sink {
 
   fail(error: AiError): void {
     // Our own refusals say nothing of the provider, and one that rejects a bad request is up.
-    if (!(error instanceof AiProviderError) || error.code === 'circuit_open') this.#tell('abandoned');
+    if (!(error instanceof AiProviderError) || OWN_REFUSALS.has(error.code)) this.#tell('abandoned');
     else this.#tell(error.retryable || error.effect !== 'known' ? 'failed' : 'succeeded');
     this.#sink.fail(error);
   }

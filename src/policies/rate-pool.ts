@@ -63,13 +63,8 @@ export class RatePool extends Pool {
   }
 
   override ticketFor(claimant: Claimant<ModelRequest>): Ticket {
-    const { tokensPerMinute, estimateTokens } = this.#rates;
-    const tokens =
-      tokensPerMinute === Infinity
-        ? 0
-        : claimant.context.runInAsyncScope(estimateTokens, undefined, claimant.request);
-    if (!(tokens >= 0))
-      throw new AiError('invalid_options', 'withRateLimit: estimateTokens must return a count.');
+    const { tokensPerMinute } = this.#rates;
+    const tokens = tokensPerMinute === Infinity ? 0 : this.#estimate(claimant);
     if (tokens > tokensPerMinute) {
       const message = `The request needs about ${tokens} tokens, and can never fit in tokensPerMinute (${tokensPerMinute}). Shorten it, or lower maxTokens.`;
       throw new AiError('request_too_large', message);
@@ -119,6 +114,16 @@ export class RatePool extends Pool {
   correct(charge: Charge, tokens: number): void {
     if (charge.counted) this.#tokens += tokens - charge.tokens;
     charge.tokens = tokens;
+  }
+
+  #estimate({ context, request }: Claimant<ModelRequest>): number {
+    try {
+      const tokens = context.runInAsyncScope(this.#rates.estimateTokens, undefined, request);
+      if (typeof tokens === 'number' && tokens >= 0) return tokens;
+    } catch {
+      // The host's exception may quote the prompt.
+    }
+    throw new AiError('invalid_options', 'withRateLimit: estimateTokens must return a count, and not throw.');
   }
 
   #count(charge: Charge, counted: boolean): void {

@@ -51,6 +51,16 @@ function retryKind(error: AiError): TransientKind | undefined {
   return error.retryable ? (transientKind(error.code) ?? 'server') : undefined;
 }
 
+/** A host's source of jitter may throw, or stray from its range. Then the wait is the longest allowed. */
+function jitter(random: () => number): number {
+  try {
+    const share = random();
+    return share >= 0 && share <= 1 ? share : 1;
+  } catch {
+    return 1;
+  }
+}
+
 /** Tries a call again after a transient failure, but never once its reader has been handed output. */
 export function withRetry(provider: Provider, options?: RetryOptions): Provider {
   const inner = coreOf(provider, 'withRetry');
@@ -80,7 +90,7 @@ export function withRetry(provider: Provider, options?: RetryOptions): Provider 
     },
     delayMs(error, attempt) {
       const asked = error instanceof AiProviderError ? error.retryAfterMs : undefined;
-      return asked ?? random() * Math.min(maxDelayMs, baseDelayMs * 2 ** (attempt - 1));
+      return asked ?? jitter(random) * Math.min(maxDelayMs, baseDelayMs * 2 ** (attempt - 1));
     },
   };
 

@@ -1,6 +1,6 @@
 import type { Link, Transmission } from '../calls/transmission.js';
 import { ReplyBuilder } from '../model/reply-builder.js';
-import type { FinishReason, Usage } from '../model/reply.js';
+import type { ChatResult, FinishReason, Usage } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
 import { anything, integer, Invalid, list, oneOf, shape, string } from '../runtime/check.js';
 import { AiProviderError } from '../runtime/errors.js';
@@ -80,9 +80,8 @@ export class HostTransmission implements Transmission {
 
   start(link: Link): void {
     this.sent = true;
-    const reply = new ReplyBuilder(this.#request.stream ? link : undefined);
-    this.#receive(reply, link).then(
-      () => link.succeed(reply.result()),
+    this.#receive(link).then(
+      (result) => link.succeed(result),
       (thrown: unknown) => link.fail(this.#observed(thrown)),
     );
   }
@@ -100,7 +99,8 @@ export class HostTransmission implements Transmission {
     this.#gate.open();
   }
 
-  async #receive(reply: ReplyBuilder, link: Link): Promise<void> {
+  async #receive(link: Link): Promise<ChatResult> {
+    const reply = new ReplyBuilder(this.#request.stream ? link : undefined);
     const { signal } = this.#aborter;
     const { send } = this.#host;
     const answer = await send(this.#request, { signal });
@@ -119,9 +119,13 @@ export class HostTransmission implements Transmission {
       }
     }
     if (!reply.finished) reply.finish('stop');
+    return reply.result();
   }
 
   #write(reply: ReplyBuilder, piece: unknown): void {
+    // A generator has no fields, and would pass for an empty reply.
+    if (typeof piece === 'object' && Symbol.iterator in Object(piece))
+      throw new Invalid('must be a string or an object. Give pieces from an async iterable');
     const {
       text,
       thinking,
