@@ -67,8 +67,9 @@ test.each([
   });
 });
 
-test('a bare 404 points at baseUrl and model', async () => {
+test('a bare 404 or 413 says what to change', async () => {
   expect((await errorFor(404, null)).message).toMatch(/Check baseUrl.*and model/);
+  expect((await errorFor(413, null)).message).toContain('Send less');
 });
 
 test.each([

@@ -132,6 +132,7 @@ export class Failures {
   #advice(code: AiErrorCode, status: number): string {
     const model = JSON.stringify(this.#model);
     if (code === 'model_not_found') return `has no model ${model} for this key. Check the model option`;
+    if (status === 413 && code === 'request_rejected') return 'found the request too large. Send less';
     if (status === 404)
       return `has no such endpoint, or no model ${model}. Check baseUrl, which includes the version, and model`;
     return ADVICE[code] ?? `rejected the request to the model ${model}. ${SEE_OBSERVER}`;
