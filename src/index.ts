@@ -21,7 +21,7 @@ export {
 } from './calls/registry.js';
 export type { Capabilities, Capability, InputKind } from './model/capabilities.js';
 export type * from './model/messages.js';
-export type { ChatOptions, ToolDefinition } from './model/options.js';
+export type { ChatOptions, OutputOption, ToolDefinition } from './model/options.js';
 export type { ChatResult, FinishReason, PartEvent, StreamEvent, Usage } from './model/reply.js';
 export type { ModelRequest, ReasoningEffort, RequestMessage, ToolChoice } from './model/request.js';
 export { withCircuitBreaker, type CircuitBreakerOptions } from './policies/circuit-breaker.js';
@@ -48,4 +48,4 @@ export { AiError, AiProviderError, type AiErrorCode } from './runtime/errors.js'
 export type { Json, JsonObject } from './runtime/json.js';
 export { CloseTimeoutError, type CloseOptions } from './runtime/owner.js';
 export type { PoolStatus } from './runtime/pool.js';
-export type { Schema } from './schema/schema.js';
+export type { Infer, Schema } from './schema/schema.js';

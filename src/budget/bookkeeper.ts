@@ -45,7 +45,15 @@ function settled(
       usage: { ...usage },
     };
   }
-  if (usage || effect === 'unknown') return { ...entry, state: 'unknown' };
+  if (usage || effect === 'unknown') {
+    // Counts that cannot be priced still raise the reservation if they pass it, at the dearest rate.
+    const { inputTokens = 0, outputTokens = 0, totalTokens = 0 } = usage ?? {};
+    const excess = Math.max(0, Math.max(inputTokens + outputTokens, totalTokens) - entry.tokens);
+    const cost = prices && {
+      costMicros: entry.costMicros! + Math.max(mostCostOf(prices, excess, 0), mostCostOf(prices, 0, excess)),
+    };
+    return { ...entry, state: 'unknown', tokens: entry.tokens + excess, ...cost };
+  }
   return { ...entry, state: 'released', tokens: 0, ...(prices && { costMicros: 0 }) };
 }
 

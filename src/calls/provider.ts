@@ -1,12 +1,13 @@
 import type { Capabilities } from '../model/capabilities.js';
 import type { Messages } from '../model/messages.js';
-import { readChatOptions, type ChatOptions } from '../model/options.js';
+import { readChatOptions, type ChatOptions, type OutputOption } from '../model/options.js';
 import { messageReader } from '../model/read-messages.js';
 import type { ChatResult, StreamEvent } from '../model/reply.js';
 import { failedChannel } from '../runtime/channel.js';
 import { Invalid, isRecord, read, type Check } from '../runtime/check.js';
 import type { Closeable } from '../runtime/owner.js';
 import type { PoolStatus } from '../runtime/pool.js';
+import type { Infer, Schema } from '../schema/schema.js';
 import { BufferedResult, BufferedText, StreamedEvents, StreamedText } from './deliveries.js';
 import type { ProviderCore } from './dispatch.js';
 
@@ -18,6 +19,11 @@ export interface Provider extends Closeable {
   chat(messages: Messages, options?: ChatOptions): Promise<string>;
   /** The answer's text as it comes, failing as `chat` does. Nothing is sent until it is iterated. */
   stream(messages: Messages, options?: ChatOptions): AsyncIterableIterator<string>;
+  /** With `output`, `data` is the validated answer. It is absent only from a turn that asks for tools. */
+  chatResult<S extends Schema>(
+    messages: Messages,
+    options: ChatOptions & { readonly output: OutputOption<S> },
+  ): Promise<ChatResult & { readonly data?: Infer<S> }>;
   /** The whole reply. */
   chatResult(messages: Messages, options?: ChatOptions): Promise<ChatResult>;
   /** The reply's parts and usage as they come, then `finish`. Nothing is sent until it is iterated. */

@@ -3,14 +3,30 @@ import type { Effect } from '../../machines/index.js';
 import { Bookkeeper } from '../budget/bookkeeper.js';
 import { uncleanStop } from '../model/finish.js';
 import type { ChatResult, PartEvent } from '../model/reply.js';
-import type { CheckedOptions } from '../model/options.js';
-import type { ModelRequest, RequestMessage } from '../model/request.js';
+import type { CheckedOptions, OutputOption } from '../model/options.js';
+import type { ModelRequest, OutputFormat, RequestMessage } from '../model/request.js';
+import { read } from '../runtime/check.js';
 
-import { amend, type AiError, type AiErrorFacts } from '../runtime/errors.js';
+import { amend, toAiError, type AiError, type AiErrorFacts } from '../runtime/errors.js';
 import type { RootTask } from '../runtime/root-task.js';
+import { jsonSchemaOf } from '../schema/schema.js';
+import { wrapRoot } from '../schema/wrap-root.js';
 import type { ProviderCore, Sink } from './dispatch.js';
 import { requireSingleAttempt } from './qualification.js';
 import { openScope } from './root-call.js';
+
+/** Ajv takes longer to load than all the rest, so only a call with `output` waits for it. */
+let validation: Promise<typeof import('./validated-call.js')> | undefined;
+
+function streamFormat({ schema, name = 'output' }: OutputOption): OutputFormat {
+  const requested = read(
+    (given) => wrapRoot(jsonSchemaOf(given)).schema,
+    schema,
+    'options.output.schema',
+    'invalid_request',
+  );
+  return { type: 'json_schema', name, schema: requested };
+}
 
 /** A checked call to a provider, with its caller's async context. Subclasses deliver the outcome. */
 export abstract class Submission implements Sink {
@@ -22,10 +38,12 @@ export abstract class Submission implements Sink {
   /** Whether the output cap that is sent is the caller's own. */
   readonly #acceptsCut: boolean;
   readonly #book: Bookkeeper | undefined;
+  /** What a buffered reply is validated against. */
+  readonly #output: CheckedOptions['output'];
   #root: RootTask | undefined;
 
   constructor(core: ProviderCore, messages: RequestMessage[], options: CheckedOptions, stream: boolean) {
-    const { signal, timeoutMs = Infinity, budget, output: _output, ...settings } = options;
+    const { signal, timeoutMs = Infinity, budget, output, ...settings } = options;
     this.#acceptsCut = settings.maxTokens !== undefined;
     if (budget) {
       requireSingleAttempt(core);
@@ -34,7 +52,13 @@ export abstract class Submission implements Sink {
       this.#acceptsCut &&= cap === settings.maxTokens;
       settings.maxTokens = cap;
     }
-    this.request = { messages, stream, ...settings };
+    this.request = {
+      messages,
+      stream,
+      ...settings,
+      ...(output && stream && { format: streamFormat(output) }),
+    };
+    this.#output = stream ? undefined : output;
     this.signal = signal;
     this.#core = core;
     this.#timeoutMs = Math.min(timeoutMs, core.timeoutMs);
@@ -44,7 +68,14 @@ export abstract class Submission implements Sink {
   start(): void {
     const scope = openScope(this.#core.owner, this.signal, this.#timeoutMs, this.#context, this.#book);
     this.#root = scope.root;
-    this.#core.dispatch(this.request, scope, this);
+    const output = this.#output;
+    if (!output) return this.#core.dispatch(this.request, scope, this);
+    (validation ??= import('./validated-call.js'))
+      .then(({ validatedCall }) => validatedCall(this.#core, this.request, output, scope))
+      .then(
+        (result) => this.succeed(result),
+        (thrown: unknown) => this.fail(toAiError(thrown)),
+      );
   }
 
   cancel(): void {

@@ -113,7 +113,7 @@ export const CHAT_OPTIONS = {
   providerOptions: jsonObject,
   requestId,
   budget,
-  output: shape({ schema: anything }, { name: outputName }),
+  output: shape({ schema: anything as Check<Schema> }, { name: outputName }),
 };
 
 const chatOptions = shape({}, CHAT_OPTIONS);
@@ -145,6 +145,12 @@ export function readChatOptions(options: unknown, declared: Capabilities): Check
   const check: Check<CheckedOptions> = (value) => {
     const checked = chatOptions(value);
     if (checked.tools || checked.toolChoice) checkTools(checked, declared);
+    if (checked.output && !declared.jsonOutput) {
+      throw within(
+        'output',
+        new Invalid("needs the capability 'jsonOutput', which this provider does not declare", 'unsupported'),
+      );
+    }
     // Vendors refuse an empty list, and a choice among no tools.
     if (checked.stop?.length === 0) delete checked.stop;
     if (checked.tools?.length) return checked;

@@ -50,6 +50,8 @@ const assistantPart = tagged({
   opaque: shape({ type, native }),
 });
 
+export const assistantParts = list(assistantPart);
+
 const toolPart = tagged({
   tool_result: shape({ type, callId: id, content: json }, { isError: boolean, cache: cacheMark }),
 });
@@ -90,7 +92,7 @@ export function messageReader(
       }),
       1,
     ),
-    assistant: list(assistantPart),
+    assistant: assistantParts,
     tool: list(toolPart, 1),
   };
 

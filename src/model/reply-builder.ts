@@ -4,7 +4,7 @@ import type { AssistantPart, ToolCall, ToolCallPart } from './messages.js';
 import type { ChatResult, FinishReason, PartEvent, Usage } from './reply.js';
 
 /** Counts as a vendor reported them. Whatever is not a count is ignored. */
-export type ReportedUsage = { readonly [Name in Exclude<keyof Usage, 'totalTokens'>]?: unknown };
+export type ReportedUsage = { readonly [Name in keyof Usage]?: unknown };
 
 /** Where a stream's events go. */
 export interface Emitter {
@@ -121,8 +121,9 @@ export class ReplyBuilder {
     }
     if (!usage) return;
     const { inputTokens, outputTokens } = usage;
-    if (inputTokens !== undefined && outputTokens !== undefined)
+    if (inputTokens !== undefined && outputTokens !== undefined && !isCount(reported.totalTokens)) {
       usage.totalTokens = inputTokens + outputTokens;
+    }
     this.#usage = usage;
     this.#emitter?.emit({ type: 'usage', usage: { ...usage } });
   }

@@ -1,4 +1,5 @@
 import type { Ledger } from '../budget/ledger.js';
+import { integer, shape, type Check } from '../runtime/check.js';
 import type { JsonObject } from '../runtime/json.js';
 import type { AssistantMessage, AssistantPart, ToolCall } from './messages.js';
 
@@ -11,11 +12,26 @@ export interface Usage {
   inputTokens?: number;
   /** All billed output, thinking included. */
   outputTokens?: number;
+  /** Their sum, or more if the vendor bills work beside the reply, such as Anthropic's compaction. */
   totalTokens?: number;
   cacheReadTokens?: number;
   cacheWriteTokens?: number;
   thinkingTokens?: number;
 }
+
+const count = integer(0);
+
+export const usage: Check<Usage> = shape(
+  {},
+  {
+    inputTokens: count,
+    outputTokens: count,
+    totalTokens: count,
+    cacheReadTokens: count,
+    cacheWriteTokens: count,
+    thinkingTokens: count,
+  },
+);
 
 /** A complete reply. */
 export interface ChatResult {

@@ -1,8 +1,8 @@
 import type { Link, Transmission } from '../calls/transmission.js';
 import { ReplyBuilder } from '../model/reply-builder.js';
-import type { ChatResult, FinishReason, Usage } from '../model/reply.js';
+import { usage, type ChatResult, type FinishReason, type Usage } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
-import { anything, integer, Invalid, list, oneOf, shape, string } from '../runtime/check.js';
+import { anything, Invalid, list, oneOf, shape, string } from '../runtime/check.js';
 import { AiProviderError } from '../runtime/errors.js';
 import { Gate } from '../runtime/gate.js';
 import { notify } from '../runtime/isolate.js';
@@ -40,24 +40,13 @@ interface Host {
   readonly maxResponseBytes: number;
 }
 
-const count = integer(0);
 const replyPiece = shape(
   {},
   {
     text: string,
     thinking: string,
     toolCalls: list(shape({ name: string }, { id: string, arguments: anything })),
-    usage: shape(
-      {},
-      {
-        inputTokens: count,
-        outputTokens: count,
-        totalTokens: count,
-        cacheReadTokens: count,
-        cacheWriteTokens: count,
-        thinkingTokens: count,
-      },
-    ),
+    usage,
     finishReason: oneOf('stop', 'length', 'blocked', 'tool', 'unknown'),
     providerRequestId: string,
   },
@@ -130,7 +119,7 @@ export class HostTransmission implements Transmission {
       text,
       thinking,
       toolCalls = [],
-      usage,
+      usage: reported,
       finishReason,
       providerRequestId,
     } = replyPiece(typeof piece === 'string' ? { text: piece } : piece);
@@ -141,7 +130,7 @@ export class HostTransmission implements Transmission {
       reply.append(call, this.#counted(typeof given === 'string' ? given : JSON.stringify(given)));
       reply.end(call);
     }
-    if (usage) reply.reportUsage(usage);
+    if (reported) reply.reportUsage(reported);
     if (finishReason) reply.finish(finishReason);
     reply.providerRequestId ??= providerRequestId;
   }

@@ -74,14 +74,8 @@ export class Pool implements SlotPool {
   #first: Place | undefined;
   #last: Place | undefined;
 
-  constructor(
-    registry: Owner,
-    kind: SlotPool['kind'],
-    name: string,
-    maxConcurrent: number,
-    maxQueued: number,
-  ) {
-    this.#registry = registry;
+  constructor(owner: Owner, kind: SlotPool['kind'], name: string, maxConcurrent: number, maxQueued: number) {
+    this.#registry = owner.registry;
     this.kind = kind;
     this.name = name;
     this.maxConcurrent = maxConcurrent;

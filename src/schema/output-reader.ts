@@ -4,7 +4,7 @@ import { andThen } from '../runtime/maybe-async.js';
 import type { CompiledSchema, Issue } from './compile.js';
 import { dropNulls, wrapRoot } from './dialects.js';
 import { isObject } from './keywords.js';
-import { PartialJson } from './partial-json.js';
+import { PartialJson } from './partial.js';
 
 /** A model's output, judged by its schema. `json` is what the validator was given. */
 export type Reading =

@@ -130,9 +130,20 @@ export class AnthropicDecoder implements Decoder {
     this.#reply.reportUsage({
       inputTokens: isCount(uncached) ? uncached + countOf(read) + countOf(written) : undefined,
       outputTokens: usage.output_tokens,
+      totalTokens: totalOfIterations(usage),
       cacheReadTokens: read,
       cacheWriteTokens: written,
       thinkingTokens: objectOf(usage.output_tokens_details).thinking_tokens,
     });
   }
+}
+
+const BILLED = ['input_tokens', 'cache_read_input_tokens', 'cache_creation_input_tokens', 'output_tokens'];
+const billedIn = (usage: Readonly<JsonObject>): number =>
+  BILLED.reduce((sum, name) => sum + countOf(usage[name]), 0);
+
+/** Compaction and advisors are billed, but counted only in `iterations`. */
+function totalOfIterations(usage: Readonly<JsonObject>): number | undefined {
+  const total = itemsOf(usage.iterations).reduce<number>((sum, each) => sum + billedIn(objectOf(each)), 0);
+  return total > billedIn(usage) ? total : undefined;
 }

@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import type { Protocol } from '../../model/messages.js';
 import type { ModelRequest } from '../../model/request.js';
 import { field, Invalid, isRecord, read } from '../../runtime/check.js';
 import { AiError } from '../../runtime/errors.js';
 import { setField, type JsonObject } from '../../runtime/json.js';
+import { toDialect, type Dialect } from '../../schema/dialects.js';
 import type { Codec } from './codec.js';
 
 /** Servers written in Go ignore the case of a field's name, and Google's take it in snake case too. */
@@ -38,6 +40,26 @@ function merged(body: Readonly<Record<string, unknown>>, extras: JsonObject): Re
   return result;
 }
 
+const DIALECTS: Record<Protocol, Dialect> = {
+  'openai-chat': 'openai',
+  'openai-responses': 'openai',
+  anthropic: 'anthropic',
+  gemini: 'gemini',
+};
+
+/** Converted here and not at the root of the call, because a fallback's providers differ. */
+function inDialect(request: ModelRequest, { protocol }: Codec): ModelRequest {
+  const { format } = request;
+  if (format?.type !== 'json_schema') return request;
+  const schema = read(
+    () => toDialect(format.schema, DIALECTS[protocol]),
+    undefined,
+    'output.schema',
+    'unsupported',
+  );
+  return { ...request, format: { ...format, schema } };
+}
+
 function checkSize(bytes: number, maxRequestBytes: number): void {
   if (bytes <= maxRequestBytes) return;
   const message = `The request is ${bytes} bytes, over maxRequestBytes (${maxRequestBytes}). Send less, or raise the limit.`;
@@ -56,7 +78,7 @@ export function encodeBody(
   let mark: string | undefined;
   const inline = (base64: string): string => `${(mark ??= randomUUID())}${media.push(base64) - 1}${mark}`;
 
-  let body = codec.encode(request, inline) as Record<string, unknown>;
+  let body = codec.encode(inDialect(request, codec), inline) as Record<string, unknown>;
   if (defaults) body = merged(body, defaults);
   if (request.providerOptions) {
     const check = (extras: unknown): JsonObject => unreserved(extras as JsonObject, codec);

@@ -1,0 +1,43 @@
+import type { CallbackActorLogic, EventObject } from 'xstate';
+import { fromBridge, type Failed } from '../calls/bridge.js';
+import type { Messages } from '../model/messages.js';
+import type { AiError } from '../runtime/errors.js';
+import type { Agent } from './agent.js';
+import type { Decision, ResumeOptions, RunOptions } from './options.js';
+import type { AgentEvent, RunResult } from './results.js';
+
+/** The `input` of an invoked run: a new one, or a stored one to resume. */
+export type RunActorInput<Deps = unknown, Host = unknown> =
+  | { readonly input: Messages; readonly options?: RunOptions<Deps, Host> | undefined }
+  | {
+      readonly runId: string;
+      readonly decisions: readonly Decision[];
+      readonly options?: ResumeOptions<Deps, Host> | undefined;
+    };
+
+/** What `fromRun` sends its host: each event of the run's stream, then its result, whatever its status, or its error. */
+export type RunActorEvent<Output = undefined> =
+  | { readonly type: 'run.event'; readonly actorId: string; readonly event: AgentEvent<Output> }
+  | { readonly type: 'run.done'; readonly actorId: string; readonly result: RunResult<Output> }
+  | Failed<'run.failed', AiError>;
+
+/** Actor logic for one run. Leaving the state that invokes it cancels the run. */
+export const fromRun = <Output, Deps, Host>(
+  agent: Agent<Output, Deps, Host>,
+): CallbackActorLogic<EventObject, RunActorInput<Deps, Host>> =>
+  fromBridge<RunActorInput<Deps, Host>, RunActorEvent<Output>>(
+    'run.failed',
+    (given) => given.options?.signal,
+    async (given, host) => {
+      const { signal, actorId } = host;
+      const options = { ...given.options, signal };
+      const events =
+        'runId' in given
+          ? agent.resumeStream(given.runId, given.decisions, options)
+          : agent.stream(given.input, options);
+      for await (const event of events) {
+        if ('result' in event) host.send({ type: 'run.done', actorId, result: event.result });
+        else host.send({ type: 'run.event', actorId, event });
+      }
+    },
+  );

@@ -1,0 +1,66 @@
+import type { RunEnding, RunFault } from '../../machines/index.js';
+import { Bookkeeper } from '../budget/bookkeeper.js';
+import { AiError } from '../runtime/errors.js';
+import { toHistory } from './history.js';
+import type { RunRequest } from './opening.js';
+import type { OutputSpec } from './output.js';
+import { AgentRunError, type RunRemains, type RunResult } from './results.js';
+import { describeCall, type Run } from './run.js';
+import type { AgentSettings } from './settings.js';
+import { messagesOf } from './turn.js';
+
+export type AnyRunResult = RunResult<OutputSpec>;
+
+function remainsOf({ runId, book, state, inbox }: Run, keepPending: boolean): RunRemains {
+  const turn = state.turn ? messagesOf(state.turn) : [];
+  const pending = keepPending ? state.pending.concat(inbox?.peek() ?? []) : [];
+  return {
+    runId,
+    ledger: book.ledger,
+    receipts: [...state.receipts],
+    messages: toHistory(state.messages.concat(turn, pending)),
+  };
+}
+
+function detailsOf({ answer, state }: Run, status: RunEnding): object | undefined {
+  if (status === 'completed')
+    return { output: answer!.value, outputName: answer!.name, outputJson: answer!.json };
+  if (status !== 'paused') return undefined;
+  const deferred = state.turn!.calls.filter((call) => call.status === 'deferred');
+  return { pending: deferred.map((call) => ({ ...describeCall(call), execution: call.mode })) };
+}
+
+export function resultOf(run: Run, status: RunEnding): AnyRunResult {
+  const { messages, ...remains } = remainsOf(run, true);
+  return Object.defineProperty({ status, ...detailsOf(run, status), ...remains }, 'messages', {
+    value: messages,
+  }) as AnyRunResult;
+}
+
+export function errorFor(
+  fault: Exclude<RunFault, 'error'>,
+  { maxToolCalls, maxOutputRetries }: AgentSettings,
+): AiError {
+  if (fault === 'deadline')
+    return new AiError('timeout', 'The run was not complete by its deadline. Raise timeoutMs.');
+  if (fault === 'tool-calls')
+    return new AiError(
+      'budget_exceeded',
+      `The model asked for more than maxToolCalls (${maxToolCalls}). Its last calls were not run.`,
+    );
+  return new AiError(
+    'invalid_output',
+    `The output function refused the output, and maxOutputRetries (${maxOutputRetries}) is used up.`,
+  );
+}
+
+/** A run that never opened has only what its caller passed in. A cancel discards the messages that were waiting. */
+export function runError(
+  reason: AiError,
+  { runId, from }: Pick<RunRequest, 'runId' | 'from'>,
+  run?: Run,
+): AgentRunError {
+  if (run) return new AgentRunError(reason, remainsOf(run, reason.code !== 'cancelled'));
+  const messages = 'messages' in from ? toHistory(from.messages) : [];
+  return new AgentRunError(reason, { runId, ledger: new Bookkeeper({}).ledger, receipts: [], messages });
+}

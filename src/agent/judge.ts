@@ -1,0 +1,131 @@
+import type { Signalled } from '../calls/attempt-task.js';
+import { requireCleanStop } from '../model/finish.js';
+import type { ChatResult } from '../model/reply.js';
+import type { Reading } from '../schema/output-reader.js';
+import type { OutputSource } from './output-plan.js';
+import { OutputRetry } from './output.js';
+import { contextOf, type Run } from './run.js';
+import {
+  answerCall,
+  describeIssues,
+  failure,
+  newTurn,
+  type Call,
+  type Candidate,
+  type Turn,
+} from './turn.js';
+import { validated } from './validators.js';
+
+/** Output that the model must mend, and what to tell it. */
+interface Complaint {
+  readonly code: 'malformed_output' | 'invalid_output';
+  readonly feedback: string;
+}
+
+/** A reply as a turn. `fault` is set if it tried to give the output and failed. */
+export interface JudgedTurn {
+  readonly turn: Turn;
+  readonly fault?: Complaint['code'] | undefined;
+}
+
+/** Anthropic stops for these in the middle of a turn, and goes on when the reply is sent back. */
+const UNFINISHED_TURNS: ReadonlySet<string | undefined> = new Set(['pause_turn', 'compaction']);
+
+const NOT_JSON: Reading = {
+  ok: false,
+  code: 'malformed_output',
+  issues: [{ path: '$', message: 'is not valid JSON' }],
+};
+export const SKIPPED = failure('Skipped: the final answer had been given, so this call was not run.');
+
+async function checked(run: Run, attempt: Signalled, candidate: Candidate): Promise<Candidate | Complaint> {
+  const { validators } = run.settings;
+  if (validators.length === 0) return candidate;
+  const value = await validated(validators, candidate.value, contextOf(run, attempt, candidate.name));
+  return value instanceof OutputRetry
+    ? { code: 'invalid_output', feedback: value.message }
+    : { ...candidate, value };
+}
+
+async function consider(
+  run: Run,
+  attempt: Signalled,
+  { select }: OutputSource,
+  pending: Reading | Promise<Reading>,
+): Promise<Candidate | Complaint> {
+  const reading = await pending;
+  if (!reading.ok)
+    return {
+      code: reading.code,
+      feedback: `The answer is not valid. Mend this and answer again:\n${describeIssues(reading.issues)}`,
+    };
+  const { choice, value } = select(reading.value)!;
+  return checked(run, attempt, {
+    name: choice.name,
+    value,
+    json: JSON.stringify(select(reading.json)!.value),
+  });
+}
+
+/** Takes the output, which stands after the first `before` calls, and skips the calls that the strategy says to. */
+function accept(run: Run, turn: Turn, candidate: Candidate, before: number): JudgedTurn {
+  const { endStrategy, plan } = run.settings;
+  const runsUpTo = { early: 0, graceful: before, exhaustive: Infinity }[endStrategy];
+  const isSkipped = (call: Call, at: number): boolean =>
+    call.status === 'open' && (at >= runsUpTo || plan.toolSources.has(call.part.name));
+  for (const call of turn.calls.filter(isSkipped)) answerCall(call, SKIPPED);
+  turn.candidate = candidate;
+  return { turn };
+}
+
+async function judgeCalls(run: Run, attempt: Signalled, turn: Turn): Promise<JudgedTurn> {
+  let fault: JudgedTurn['fault'];
+  for (const [at, call] of turn.calls.entries()) {
+    const source = run.settings.plan.toolSources.get(call.part.name);
+    if (!source) continue;
+    const given = call.part.arguments;
+    // A validator may change its input, and the history must keep what the model wrote.
+    const found = await consider(
+      run,
+      attempt,
+      source,
+      given === undefined ? NOT_JSON : source.reader.read(structuredClone(given)),
+    );
+    if ('feedback' in found) {
+      answerCall(call, failure(found.feedback));
+      fault = found.code;
+    } else {
+      answerCall(call, { content: 'The final answer was accepted.' });
+      return accept(run, turn, { ...found, callId: call.id }, at);
+    }
+  }
+  return { turn, fault };
+}
+
+function judgeText(run: Run, attempt: Signalled, text: string): Promise<Candidate | Complaint> | Complaint {
+  const { textSource, toolSources, instruction } = run.settings.plan;
+  if (textSource) return consider(run, attempt, textSource, textSource.reader.readText(text));
+  if (toolSources.size > 0) return { code: 'malformed_output', feedback: instruction! };
+  return checked(run, attempt, { name: 'text', value: text, json: JSON.stringify(text) });
+}
+
+/** Looks for the output in a reply, and validates it. It changes nothing of the run. */
+export async function judgeReply(run: Run, attempt: Signalled, result: ChatResult): Promise<JudgedTurn> {
+  const { plan, endStrategy } = run.settings;
+  const turn = newTurn(result.message);
+  if (UNFINISHED_TURNS.has(result.rawFinishReason)) return judgeCalls(run, attempt, turn);
+  // Some servers never give a reason. Arguments and typed output still have to parse.
+  if (result.finishReason !== 'unknown' || result.rawFinishReason) requireCleanStop(result);
+
+  if (turn.calls.length === 0) {
+    const found = await judgeText(run, attempt, result.text);
+    if (!('feedback' in found)) return accept(run, turn, found, 0);
+    return { turn: { ...turn, feedback: found.feedback }, fault: found.code };
+  }
+  // Text beside calls was written without their results, so only `early` takes it for the output.
+  if (plan.textSource && endStrategy === 'early') {
+    const found = await judgeText(run, attempt, result.text);
+    if (!('feedback' in found)) return accept(run, turn, found, 0);
+  }
+  return judgeCalls(run, attempt, turn);
+}

@@ -1,0 +1,150 @@
+import { runAttempt, type AttemptPlan } from '../calls/attempt-task.js';
+import { deadlineWithin } from '../calls/dispatch.js';
+import { withInstruction } from '../model/instructions.js';
+import type { ModelRequest, RequestTool } from '../model/request.js';
+import { read, string } from '../runtime/check.js';
+import { AiError } from '../runtime/errors.js';
+import { toHistory } from './history.js';
+import { judgeReply, SKIPPED } from './judge.js';
+import { askHost, contextOf, describeCall, type Run } from './run.js';
+import { modelOptions } from './settings.js';
+import { Snapshots } from './snapshots.js';
+import { answerCall, failure, newTurn, type Turn } from './turn.js';
+
+function takePendingMessages({ state, inbox, audience }: Run): void {
+  const messages = state.pending.splice(0).concat(inbox?.take() ?? []);
+  for (const message of messages) state.messages.push(message);
+  if (messages.length > 0) audience?.tell({ type: 'messages_enqueued', messages: toHistory(messages) });
+}
+
+async function offerTools(run: Run): Promise<RequestTool[]> {
+  const { settings, state, audience } = run;
+  const { executor, filterTools, plan } = settings;
+  let tools = executor?.tools().map((tool): RequestTool => tool.definition) ?? [];
+  // A tool that was registered after the agent was made must not pass for an output.
+  tools = tools.filter(({ name }) => !plan.toolSources.has(name));
+  if (filterTools) {
+    const allowed = await askHost('filterTools', run.scope, (call) => {
+      const context = contextOf(run, call);
+      return Promise.all(tools.map(async ({ name }) => filterTools(name, context)));
+    });
+    tools = tools.filter((_, at) => allowed[at] === true);
+  }
+  const before = state.offered;
+  const offered = (state.offered = tools.map(({ name }) => name));
+  if (audience) {
+    const added = offered.filter((name) => !before.includes(name));
+    const removed = before.filter((name) => !offered.includes(name));
+    if (added.length + removed.length > 0) audience.tell({ type: 'tools_changed', added, removed });
+  }
+  return tools.concat(plan.tools);
+}
+
+/** An option that may be a function of the step. */
+const forStep = async <T>(
+  run: Run,
+  name: 'instructions' | 'modelOptions',
+  check: (value: unknown) => T,
+): Promise<T | undefined> => {
+  const option = run.settings[name];
+  if (typeof option !== 'function') return option as T | undefined;
+  return read(
+    check,
+    await askHost(name, run.scope, (call) => option(contextOf(run, call))),
+    `${name}()`,
+    'callback_failed',
+  );
+};
+
+async function buildRequest(run: Run): Promise<ModelRequest> {
+  const { settings, state, book, requestId } = run;
+  const { instruction, format } = settings.plan;
+  const tools = await offerTools(run);
+  const instructions = await forStep(run, 'instructions', string);
+  const { toolChoice, parallelToolCalls, maxTokens, ...options } =
+    (await forStep(run, 'modelOptions', modelOptions)) ?? {};
+  const system = [instructions, instruction].filter(Boolean).join('\n\n');
+  return {
+    messages: system ? withInstruction(state.messages, system) : [...state.messages],
+    stream: run.audience !== undefined,
+    maxTokens: book.outputCap(maxTokens),
+    ...options,
+    ...(format && { format }),
+    ...(requestId !== undefined && { requestId }),
+    ...(tools.length > 0 && {
+      tools,
+      ...(toolChoice && { toolChoice }),
+      ...(parallelToolCalls !== undefined && { parallelToolCalls }),
+    }),
+  };
+}
+
+/** Makes a judged reply the run's turn, and counts the calls that it asks for. */
+function admit({ state, settings, audience }: Run, turn: Turn): void {
+  state.turn = turn;
+  for (const call of turn.calls) {
+    if (settings.plan.toolSources.has(call.part.name)) continue;
+    audience?.tell({ type: 'tool_call', ...describeCall(call) });
+    const open = call.status === 'open';
+    if (open) state.toolCalls++;
+    if (open && state.offered.includes(call.part.name)) continue;
+    if (open)
+      answerCall(
+        call,
+        failure(`There is no such tool now. The tools are: ${state.offered.join(', ') || 'none'}.`),
+      );
+    audience?.tell({
+      type: 'tool_result',
+      ...describeCall(call),
+      state: call.result === SKIPPED ? 'skipped' : 'unknown-tool',
+      content: call.result!.content,
+    });
+  }
+}
+
+/** Asks the model, and makes its reply the run's turn. */
+export async function requestTurn(run: Run, onOutput: () => void): Promise<void> {
+  const { settings, state, book, audience } = run;
+  run.answer = undefined;
+  state.steps++;
+  takePendingMessages(run);
+  const request = await buildRequest(run);
+  audience?.tell({ type: 'step_start', step: state.steps });
+
+  let turn: Turn | undefined;
+  const output = audience && new Snapshots(run, audience, onOutput);
+  const { maxTotalTokens, maxCostMicros } = book.budget;
+  const plan: AttemptPlan<void> = {
+    provider: settings.provider,
+    request,
+    attempt: state.outputRetries + 1,
+    maxAttempts: settings.maxOutputRetries + 1,
+    maxOutputBytes: settings.maxOutputBytes,
+    output,
+    usageAccounted: () => (maxTotalTokens ?? maxCostMicros) === undefined || book.allowsRepair,
+    async judge(result, attempt) {
+      turn = { message: result.message, calls: [] };
+      const judged = await judgeReply(run, attempt, result);
+      ({ turn } = judged);
+      return judged.fault ? { ok: false, code: judged.fault } : { ok: true, value: undefined };
+    },
+  };
+  try {
+    const { judgement } = await runAttempt(plan, {
+      ...run.scope,
+      deadlineAt: deadlineWithin(run.scope, settings.requestTimeoutMs),
+    });
+    if (!judgement.ok) {
+      state.outputRetries++;
+      audience?.tell({ type: 'output_retry' });
+    }
+    admit(run, turn!);
+  } catch (error) {
+    // A refused reply stays in the history. One whose check a drain cut short is asked for again on resume.
+    if (turn && !(error instanceof AiError && error.code === 'closed'))
+      state.turn = turn.calls.length > 0 ? turn : newTurn(turn.message);
+    throw error;
+  } finally {
+    output?.close();
+  }
+}

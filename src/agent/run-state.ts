@@ -1,0 +1,171 @@
+import { budget, type Budget } from '../budget/budget.js';
+import type { LedgerEntry } from '../budget/ledger.js';
+import { currency, label } from '../budget/pricing.js';
+import type { AssistantMessage } from '../model/messages.js';
+import { assistantParts } from '../model/read-messages.js';
+import { usage } from '../model/reply.js';
+import type { RequestMessage } from '../model/request.js';
+import {
+  anything,
+  boolean,
+  integer,
+  Invalid,
+  list,
+  number,
+  oneOf,
+  record,
+  shape,
+  string,
+} from '../runtime/check.js';
+import { AiError, withThrown } from '../runtime/errors.js';
+import { copyJson, json, parseJson } from '../runtime/json.js';
+import { readAnyMessages, toHistory } from './history.js';
+import type { RunReceipt } from './results.js';
+import { toolCallsIn, type Turn } from './turn.js';
+
+/** All that a run needs to go on, here or on another replica. */
+export interface RunState {
+  readonly messages: RequestMessage[];
+  turn?: Turn | undefined;
+  /** Messages that were accepted for the next request. */
+  pending: RequestMessage[];
+  readonly receipts: RunReceipt[];
+  /** The ids of the calls that have had their decision. */
+  readonly decided: string[];
+  steps: number;
+  toolCalls: number;
+  outputRetries: number;
+  /** The names of the tools that the model was last offered. */
+  offered: string[];
+  /** The limits that the run was started with. An account and an estimator are not data, and are left out. */
+  readonly budget: Budget;
+  readonly hasAccount: boolean;
+  readonly requestId?: string | undefined;
+}
+
+/** A state with what the clock and the ledger said when it was saved. */
+export interface Checkpoint extends RunState {
+  readonly entries: readonly LedgerEntry[];
+  readonly remainingMs: number;
+}
+
+/** Raise it when a change makes an older reader wrong, and migrate the older formats in `parseCheckpoint`. */
+const FORMAT = 1;
+
+function storedTurn({ message, calls, candidate, feedback }: Turn): object {
+  const turn = { content: message.content, calls: calls.map(({ part: _part, ...call }) => call), feedback };
+  try {
+    return { ...turn, candidate: candidate && { ...candidate, value: copyJson(candidate.value) } };
+  } catch {
+    // A validator made something of the output that JSON would change, such as a Date.
+    return { ...turn, feedback: 'Give your final answer again.' };
+  }
+}
+
+export function serializeCheckpoint(checkpoint: Checkpoint, maxStateBytes: number): string {
+  const { messages, pending, turn } = checkpoint;
+  const text = JSON.stringify({
+    format: FORMAT,
+    ...checkpoint,
+    messages: toHistory(messages),
+    pending: toHistory(pending),
+    turn: turn && storedTurn(turn),
+  });
+  if (Buffer.byteLength(text) <= maxStateBytes) return text;
+  throw new AiError(
+    'request_too_large',
+    `The run's state is over maxStateBytes (${maxStateBytes}). Shorten its history, or raise the limit.`,
+  );
+}
+
+const count = integer(0);
+const result = shape({ content: json }, { isError: boolean });
+const messages = (value: unknown): RequestMessage[] =>
+  Array.isArray(value) && value.length === 0 ? [] : readAnyMessages(value);
+
+const turnFields = shape(
+  {
+    content: assistantParts,
+    calls: list(
+      shape(
+        { id: string, status: oneOf('open', 'deferred', 'uncertain', 'done') },
+        { mode: oneOf('requires-approval', 'external'), approved: boolean, supplied: result, result },
+      ),
+    ),
+  },
+  { candidate: shape({ name: string, json: string, value: json }, { callId: string }), feedback: string },
+);
+
+function turn(value: unknown): Turn {
+  const { content, calls, ...rest } = turnFields(value);
+  const message = { role: 'assistant', content } as AssistantMessage;
+  const parts = toolCallsIn(message);
+  const whole = calls.every(({ status, result, mode }) =>
+    status === 'done' ? result : status !== 'deferred' || mode,
+  );
+  if (parts.length !== calls.length || !whole) throw new Invalid('does not match its calls');
+  return { message, calls: calls.map((call, at) => ({ ...call, part: parts[at]! })), ...rest };
+}
+
+const checkpoint = shape(
+  {
+    format: anything,
+    messages: readAnyMessages,
+    pending: messages,
+    receipts: list(
+      shape({
+        id: string,
+        name: string,
+        executionId: string,
+        state: oneOf(
+          'succeeded',
+          'denied',
+          'invalid',
+          'unknown-tool',
+          'overloaded',
+          'cancelled',
+          'failed',
+          'uncertain',
+        ),
+      }),
+    ),
+    decided: list(string),
+    steps: count,
+    toolCalls: count,
+    outputRetries: count,
+    offered: list(string),
+    budget,
+    hasAccount: boolean,
+    entries: list(
+      shape(
+        { provider: string, state: oneOf('reserved', 'reported', 'unknown', 'released'), tokens: count },
+        { costMicros: count, pricing: shape({ id: label, version: label, currency }), usage },
+      ),
+    ),
+    remainingMs: number(0, Number.MAX_SAFE_INTEGER),
+  },
+  { turn, requestId: string },
+);
+
+export function parseCheckpoint(text: string | undefined): Checkpoint {
+  let format: unknown;
+  try {
+    // Arguments and results are each as deep as untrusted JSON may be, and lie some levels down.
+    const stored = record(parseJson(string(text), { maxJsonDepth: 128, maxJsonNodes: Infinity }));
+    ({ format } = stored);
+    if (format === FORMAT) {
+      const { format: _format, ...fields } = checkpoint(stored);
+      return fields;
+    }
+  } catch (thrown) {
+    throw withThrown(
+      new AiError('store_failed', 'The stored run is damaged, and was left as it is.'),
+      thrown,
+    );
+  }
+  const found = typeof format === 'number' ? `format ${format}` : 'an unknown format';
+  throw new AiError(
+    'version_mismatch',
+    `The run was stored in ${found}, and this sluice-ai reads format ${FORMAT}. Upgrade it.`,
+  );
+}

@@ -1,0 +1,201 @@
+import {
+  Handle,
+  runMachine,
+  type RunContext as ChartContext,
+  type RunEffects,
+  type RunEnding,
+  type RunEvent,
+  type RunFault,
+  type RunProgress,
+} from '../../machines/index.js';
+import type { Scope } from '../calls/dispatch.js';
+import { callHost } from '../calls/host-call.js';
+import { ActorTask } from '../runtime/actor-task.js';
+import { AiError, toAiError } from '../runtime/errors.js';
+import type { Principal } from '../runtime/principal.js';
+import { stopError, type StopCode } from '../runtime/task.js';
+import { concludeTurn } from './conclude-step.js';
+import { errorFor, resultOf, runError, type AnyRunResult } from './ending.js';
+import { requestTurn } from './model-step.js';
+import { checkpointOf, openRun, type Opener, type RunRequest } from './opening.js';
+import type { AgentRunError } from './results.js';
+import { RunRecord } from './run-record.js';
+import { hasPendingMessages, type Audience, type Run } from './run.js';
+import { executeTurn } from './tool-step.js';
+import { standingOf } from './turn.js';
+
+/** Where a run's one outcome goes. */
+export interface RunOutcome {
+  resolve(result: AnyRunResult): void;
+  reject(error: AgentRunError): void;
+}
+
+/** After these the run itself is sound, so it is left for a resume. */
+const PASSING_FAULTS: ReadonlySet<string> = new Set(['store_failed', 'closed']);
+
+/** Carries out the run chart: it starts each step, and says where the run stands when that ends. */
+export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {
+  readonly scope: Scope;
+  readonly record: RunRecord | undefined;
+  readonly audience: Audience | undefined;
+  readonly #request: RunRequest;
+  readonly #outcome: RunOutcome;
+  #run: Run | undefined;
+  #error: AiError | undefined;
+  #unsaved = false;
+  #inDoubt = false;
+
+  constructor(request: RunRequest, scope: Scope, audience: Audience | undefined, outcome: RunOutcome) {
+    super('run', scope.parent, undefined);
+    const { settings, runId } = request;
+    this.scope = { ...scope, parent: this };
+    this.audience = audience;
+    this.record =
+      settings.store && new RunRecord(settings.store.runs, settings, runId, (error) => this.halt(error));
+    this.#request = request;
+    this.#outcome = outcome;
+  }
+
+  get initiator(): Principal | undefined {
+    return this.#run?.principal;
+  }
+
+  start(): void {
+    const { settings, runId } = this.#request;
+    const { name: agent, maxToolCalls, maxOutputRetries } = settings;
+    const stored = this.record !== undefined;
+    const handle = new Handle(this);
+    this.run(runMachine, {
+      id: this.id,
+      parentId: undefined,
+      runId,
+      agent,
+      stored,
+      maxToolCalls,
+      maxOutputRetries,
+      handle,
+    } satisfies ChartContext);
+  }
+
+  /** Cancels the run, for this reason. */
+  halt(reason: AiError): void {
+    this.#error ??= reason;
+    this.scope.root.cancel();
+  }
+
+  opened(run: Run): void {
+    this.#run = run;
+  }
+
+  // What the chart commands.
+
+  open(): void {
+    this.#step(false, () => openRun(this.#request, this));
+  }
+
+  request(): void {
+    this.#step(true, () => requestTurn(this.#run!, () => this.tell({ type: 'output' })));
+  }
+
+  execute(): void {
+    this.#step(true, () => executeTurn(this.#run!));
+  }
+
+  concludeTurn(): void {
+    this.#step(true, () => concludeTurn(this.#run!));
+  }
+
+  checkpoint(): void {
+    this.#step(false, async () => {
+      const state = checkpointOf(this.#run!);
+      await callHost('the store', this.#run!.scope, () => this.record!.checkpoint(state));
+    });
+  }
+
+  store(ending: RunEnding): void {
+    this.#step(false, async () => {
+      const { record } = this;
+      if (!record) return;
+      const state = ending === 'completed' ? undefined : checkpointOf(this.#run!);
+      const release = (): Promise<void> => record.release(ending, state);
+      // A run that is out of time or grace must still be written. The store's own timeout bounds that.
+      await (this.stopCode || this.#overdue ? release() : callHost('the store', this.#run!.scope, release));
+    });
+  }
+
+  closeQueue(): void {
+    const inbox = this.#request.options.pendingMessages;
+    if (inbox) inbox.closed = true;
+  }
+
+  report(ending: RunEnding | RunFault): void {
+    if (ending === 'completed' || ending === 'paused' || ending === 'uncertain' || ending === 'suspended') {
+      this.#inDoubt = ending === 'uncertain';
+      this.#outcome.resolve(resultOf(this.#run!, ending));
+    } else this.#fail(ending === 'error' ? this.#error! : errorFor(ending, this.#request.settings));
+    this.scope.root.reported();
+  }
+
+  isInDoubt(): boolean {
+    return this.#inDoubt;
+  }
+
+  // What the tree says.
+
+  protected override onStop(code: StopCode): void {
+    this.#error ??= stopError(code);
+    this.tell({ type: code === 'closed' ? 'close' : 'cancel' });
+  }
+
+  protected onCrash(thrown: unknown): void {
+    this.closeQueue();
+    this.halt(toAiError(thrown));
+    this.report('error');
+  }
+
+  get #overdue(): boolean {
+    return this.scope.owner.clock.now() >= (this.#run ?? this).scope.deadlineAt;
+  }
+
+  #progress(): RunProgress {
+    const run = this.#run;
+    return {
+      turn: standingOf(run?.state.turn),
+      answered: run?.answer !== undefined && !hasPendingMessages(run),
+      toolCalls: run?.state.toolCalls ?? 0,
+      outputRetries: run?.state.outputRetries ?? 0,
+      unsaved: this.#unsaved,
+      draining: this.scope.owner.draining,
+      overdue: this.#overdue,
+    };
+  }
+
+  #step(changesState: boolean, work: () => Promise<void>): void {
+    this.#unsaved = changesState;
+    this.scope.context.runInAsyncScope(work).then(
+      () => this.tell({ type: 'step.done', progress: this.#progress() }),
+      (thrown: unknown) => {
+        this.#error ??= toAiError(thrown);
+        this.tell({ type: 'step.failed', progress: this.#progress() });
+      },
+    );
+  }
+
+  #fail(reason: AiError): void {
+    const error = runError(reason, this.#request, this.#run);
+    this.#inDoubt = error.effect === 'unknown';
+    // Until the run is open nothing of it has happened, so a pause that was claimed is left for a resume too.
+    if (PASSING_FAULTS.has(reason.code) || !this.#run) this.record?.abandon('suspended', this.#latestState());
+    else this.record?.abandon(reason.code === 'cancelled' ? 'cancelled' : 'failed');
+    this.#outcome.reject(error);
+  }
+
+  #latestState(): string | undefined {
+    try {
+      return this.#run && checkpointOf(this.#run);
+    } catch {
+      // It has outgrown its limit, so the last checkpoint stands.
+      return undefined;
+    }
+  }
+}

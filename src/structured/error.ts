@@ -1,0 +1,20 @@
+import { effectOf, type Ledger } from '../budget/ledger.js';
+import { AiError, AiProviderError, withThrown } from '../runtime/errors.js';
+
+/** A generation that gave no value. It holds a code and the ledger, and nothing of the output. */
+export class StructuredResponseError extends AiError {
+  override readonly name: string = 'StructuredResponseError';
+  declare readonly ledger: Ledger;
+  /** The provider's error, if that is what ended it. */
+  declare readonly cause?: AiProviderError;
+
+  constructor(reason: AiError, ledger: Ledger) {
+    super(reason.code, reason.message, {
+      effect: effectOf(ledger, reason.effect),
+      attempts: ledger.requests,
+      ledger,
+    });
+    if (reason instanceof AiProviderError) this.cause = reason;
+    withThrown(this, reason.thrown);
+  }
+}
