@@ -13,5 +13,13 @@ export type {
   ScriptedToolCall,
   ScriptedUsage,
 } from './script.js';
+export {
+  createScriptedProvider,
+  type ProviderScript,
+  type ScriptedProvider,
+  type ScriptedProviderOptions,
+  type ScriptedProviderReply,
+  type ScriptedProviderRequest,
+} from './scripted-provider.js';
 export { createScriptedServer, type ScriptedServer } from './scripted-server.js';
 export { renderReply } from './wire/render.js';

@@ -1,12 +1,11 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Protocol } from '../model/messages.js';
+import type { ScriptOf } from './playback.js';
 
 export type { Protocol };
 
 /** Replies to use in order, or a function that answers each request. */
-export type Script =
-  | readonly ScriptedReply[]
-  | ((request: ScriptedRequest) => ScriptedReply | Promise<ScriptedReply>);
+export type Script = ScriptOf<ScriptedRequest, ReplyContent & ReplyFaults>;
 
 /** One reply, for any protocol. A string is short for `{ text }`. */
 export type ScriptedReply = string | (ReplyContent & ReplyFaults);

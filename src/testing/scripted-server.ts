@@ -3,21 +3,20 @@ import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { Delivery, rawOutput } from './wire/delivery.js';
-import type { Protocol, Script, ScriptedReply, ScriptedRequest } from './script.js';
+import { Playback, type Scripted } from './playback.js';
+import type { Protocol, ReplyContent, ReplyFaults, Script, ScriptedRequest } from './script.js';
 import { render, type Rendered, type Target } from './wire/render.js';
 
-/** A loopback HTTP server that plays a model vendor from a script. */
-export interface ScriptedServer extends AsyncDisposable {
+/**
+ * A loopback HTTP server that plays a model vendor from a script. It refuses, and does not list, a request
+ * with an unknown path or no JSON object.
+ */
+export interface ScriptedServer
+  extends Scripted<ScriptedRequest, ReplyContent & ReplyFaults>, AsyncDisposable {
   /** The `baseUrl` to give a provider of any protocol. It ends in `/v1`. */
   readonly baseUrl: string;
-  /** The requests so far, in order of arrival. One with an unknown path or no JSON object is refused, and not listed. */
-  readonly requests: readonly ScriptedRequest[];
   /** How many sockets are open, idle ones included. */
   readonly connections: number;
-  /** Adds replies to the end of the script. They are used before a script function is asked. */
-  enqueue(...replies: ScriptedReply[]): void;
-  /** Resolves when the request with this index, from 0, has arrived. Rejects if the server closes first. */
-  request(index: number): Promise<ScriptedRequest>;
   /** Stops listening and destroys every socket. */
   close(): Promise<void>;
 }
@@ -32,21 +31,11 @@ const ROUTES: readonly (readonly [Protocol, RegExp])[] = [
 
 /** Starts a scripted server on a free port of 127.0.0.1. A script that runs out or throws answers 400. */
 export async function createScriptedServer(script: Script = []): Promise<ScriptedServer> {
-  const queue = typeof script === 'function' ? [] : [...script];
-  const requests: ScriptedRequest[] = [];
-  const waiters: (() => void)[] = [];
+  const playback = new Playback(script);
+  const { requests } = playback;
   const sockets = new Set<Socket>();
   const deliveries = new Set<Delivery>();
   let closing: Promise<void> | undefined;
-
-  const wakeWaiters = (): void => waiters.splice(0).forEach((wake) => wake());
-
-  async function nextReply(request: ScriptedRequest): Promise<ScriptedReply> {
-    const reply = queue.shift() ?? (typeof script === 'function' ? await script(request) : undefined);
-    if (reply === undefined)
-      throw new Error(`The script has no reply for request ${requests.indexOf(request)}.`);
-    return reply;
-  }
 
   async function answer(incoming: IncomingMessage, delivery: Delivery): Promise<void> {
     const path = incoming.url ?? '';
@@ -72,11 +61,7 @@ export async function createScriptedServer(script: Script = []): Promise<Scripte
         resume: () => delivery.resume(),
         ping: () => delivery.ping(),
       };
-      requests.push(request);
-      wakeWaiters();
-
-      const scripted = await nextReply(request);
-      const reply = typeof scripted === 'string' ? { text: scripted } : scripted;
+      const reply: ReplyContent & ReplyFaults = await playback.answer(request);
       const content = withholdsUsage(request) ? { ...reply, usage: null } : reply;
       const output = reply.raw ? rawOutput(reply.raw) : render(content, target);
       await delivery.send({ ...output, headers: { ...output.headers, ...reply.headers } }, reply);
@@ -105,7 +90,7 @@ export async function createScriptedServer(script: Script = []): Promise<Scripte
     );
     for (const delivery of deliveries) delivery.destroy();
     for (const socket of sockets) socket.destroy();
-    wakeWaiters();
+    playback.close();
     await Promise.all(ends);
   }
   const close = (): Promise<void> => (closing ??= shutDown());
@@ -116,14 +101,8 @@ export async function createScriptedServer(script: Script = []): Promise<Scripte
     get connections() {
       return sockets.size;
     },
-    enqueue: (...replies) => void queue.push(...replies),
-    async request(index) {
-      while (!requests[index]) {
-        if (closing) throw new Error(`The scripted server closed before request ${index} arrived.`);
-        await new Promise<void>((wake) => waiters.push(wake));
-      }
-      return requests[index];
-    },
+    enqueue: playback.enqueue,
+    request: playback.request,
     close,
     [Symbol.asyncDispose]: close,
   };

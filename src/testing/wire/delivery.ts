@@ -7,7 +7,7 @@ import { COMMENT_PING } from './wire.js';
 type Output = Rendered<Iterable<RawChunk> | AsyncIterable<RawChunk>>;
 
 /** The point before the headers, counted in deltas so that all points compare as numbers. */
-const BEFORE_HEADERS = -1;
+export const BEFORE_HEADERS = -1;
 
 /** Writes one response to its socket. Every fault in delivery is carried out here, the same for all protocols. */
 export class Delivery {
@@ -120,7 +120,7 @@ export function rawOutput({ status = 200, headers, body = [] }: RawResponse): Ou
 }
 
 /** A fault that is absent is at NaN, which no point reaches. */
-function point(fault: ReplyFaults['cut']): number {
+export function point(fault: ReplyFaults['cut']): number {
   if (fault === undefined) return NaN;
   if (fault === 'before-headers') return BEFORE_HEADERS;
   if (fault.afterDeltas >= 0) return fault.afterDeltas;

@@ -88,7 +88,11 @@ function buffered(status: number, headers: Record<string, string>, body: object)
   };
 }
 
-function toAnswer(content: ReplyContent, { model = 'scripted-model', index = 0 }: Target): Answer {
+/** Fills in a reply's defaults. */
+export function toAnswer(
+  content: ReplyContent,
+  { model = 'scripted-model', index = 0 }: Partial<Target>,
+): Answer {
   const { text = [], thinking = [], toolCalls = [], usage = { inputTokens: 10, outputTokens: 5 } } = content;
   return {
     requestId: content.requestId ?? `req_${index}`,
