@@ -11,5 +11,5 @@ export default defineConfig({
       { find: /^sluice-ai\/(.+)$/, replacement: source('src/$1/index.ts') },
     ],
   },
-  test: { include: ['test/**/*.test.ts'], testTimeout: 30_000 },
+  test: { include: ['test/**/*.test.ts'], exclude: ['test/live/**'], testTimeout: 30_000 },
 });
