@@ -15,6 +15,7 @@ export type { Lease } from './calls/provider-names.js';
 export type { Provider } from './calls/provider.js';
 export {
   createRegistry,
+  type Inspect,
   type Registry,
   type RegistryOptions,
   type RegistryStatus,

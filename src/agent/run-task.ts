@@ -1,3 +1,4 @@
+import type { AsyncResource } from 'node:async_hooks';
 import {
   Handle,
   runMachine,
@@ -11,6 +12,7 @@ import {
 import type { Scope } from '../calls/dispatch.js';
 import { callHost } from '../calls/host-call.js';
 import { ActorTask } from '../runtime/actor-task.js';
+import type { TaskDetails } from '../runtime/details.js';
 import { AiError, toAiError } from '../runtime/errors.js';
 import type { Principal } from '../runtime/principal.js';
 import { stopError, type StopCode } from '../runtime/task.js';
@@ -44,6 +46,7 @@ export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {
   #error: AiError | undefined;
   #unsaved = false;
   #inDoubt = false;
+  #failedWith: string | undefined;
 
   constructor(request: RunRequest, scope: Scope, audience: Audience | undefined, outcome: RunOutcome) {
     super('run', scope.parent, undefined);
@@ -54,6 +57,14 @@ export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {
       settings.store && new RunRecord(settings.store.runs, settings, runId, (error) => this.halt(error));
     this.#request = request;
     this.#outcome = outcome;
+  }
+
+  get context(): AsyncResource {
+    return this.scope.context;
+  }
+
+  details(): TaskDetails {
+    return { errorCode: this.#failedWith, ledger: this.#run?.book.ledger };
   }
 
   get initiator(): Principal | undefined {
@@ -184,6 +195,7 @@ export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {
   #fail(reason: AiError): void {
     const error = runError(reason, this.#request, this.#run);
     this.#inDoubt = error.effect === 'unknown';
+    this.#failedWith = error.code;
     // Until the run is open nothing of it has happened, so a pause that was claimed is left for a resume too.
     if (PASSING_FAULTS.has(reason.code) || !this.#run) this.record?.abandon('suspended', this.#latestState());
     else this.record?.abandon(reason.code === 'cancelled' ? 'cancelled' : 'failed');

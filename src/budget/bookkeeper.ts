@@ -22,6 +22,7 @@ export interface Reservation {
 
 /** What every dispatch beneath a root call asks first. */
 export interface Reserver {
+  readonly ledger?: Ledger;
   /** Refuses by throwing, or by rejecting with, an `AiError`. */
   reserve(request: ModelRequest, payee: Payee): Reservation | Promise<Reservation>;
 }

@@ -12,6 +12,7 @@ import {
 import type { ChatResult, PartEvent } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
 import { ActorTask } from '../runtime/actor-task.js';
+import type { TaskDetails } from '../runtime/details.js';
 import { AiError, toAiError, withThrown, type AiErrorCode } from '../runtime/errors.js';
 import type { Claimant, Pool, Ticket } from '../runtime/pool.js';
 import { stopError, type StopCode } from '../runtime/task.js';
@@ -92,7 +93,7 @@ class AttemptTask<T>
   }
 
   get context(): AsyncResource {
-    return this.#scope.context;
+    return this.probe?.context ?? this.#scope.context;
   }
 
   get signal(): AbortSignal {
@@ -111,6 +112,10 @@ class AttemptTask<T>
       maxAttempts,
       handle,
     } satisfies AttemptContext);
+  }
+
+  details(): TaskDetails {
+    return { ledger: this.#scope.ledger?.ledger };
   }
 
   // What the chart commands.

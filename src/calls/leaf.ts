@@ -10,6 +10,7 @@ import {
 import { INPUT_LIMITS } from '../model/read-messages.js';
 import type { ModelRequest } from '../model/request.js';
 import { duration, integer, type Checked } from '../runtime/check.js';
+import type { Endpoint } from '../runtime/details.js';
 import { toAiError } from '../runtime/errors.js';
 import { Owner } from '../runtime/owner.js';
 import { Pool } from '../runtime/pool.js';
@@ -63,11 +64,12 @@ interface LeafDefinition {
   /** Readies a request without sending it. It refuses one by throwing an `AiError`. */
   readonly prepare: (request: ModelRequest) => Transmission;
   readonly dispose?: () => Promise<unknown>;
+  readonly endpoint?: Endpoint;
 }
 
 /** Puts a transport under the actors. */
 export function createLeaf(definition: LeafDefinition, options: CheckedOptions): ProviderCore {
-  const { name, prepare, dispose } = definition;
+  const { name, prepare, dispose, endpoint } = definition;
   const {
     registry = implicitRegistry(),
     maxConcurrent = 64,
@@ -83,7 +85,7 @@ export function createLeaf(definition: LeafDefinition, options: CheckedOptions):
   const inputs = allowedInputs?.filter((kind) => supports(declared, kind)) ?? declared.inputs ?? TEXT_KINDS;
   const owner = new Owner({ name, parent: registry, dispose });
   const pool = new Pool(registry, 'provider', name, maxConcurrent, maxQueued);
-  const leaf: Leaf = { name, owner, pool, timeoutMs, idleTimeoutMs, pricing: options.pricing };
+  const leaf: Leaf = { name, owner, pool, timeoutMs, idleTimeoutMs, endpoint, pricing: options.pricing };
 
   return {
     name,

@@ -1,17 +1,32 @@
-import type { ActorRefFrom, InspectionEvent } from 'xstate';
+import type { ActorRefFrom, InspectionEvent, Observer } from 'xstate';
 import type { registryMachine } from '../../machines/index.js';
 import type { Capability } from '../model/capabilities.js';
-import { callback, integer, Invalid, readOptions, shape, withMethods, type Check } from '../runtime/check.js';
+import {
+  expecting,
+  integer,
+  Invalid,
+  isRecord,
+  readOptions,
+  shape,
+  withMethods,
+  type Check,
+} from '../runtime/check.js';
 import type { Clock } from '../runtime/clock.js';
+import { PROBE, type Telemetry } from '../runtime/details.js';
 import { Owner, type Closeable } from '../runtime/owner.js';
 import type { PoolStatus } from '../runtime/pool.js';
 import { ProviderNames, type Lease } from './provider-names.js';
 import type { Provider } from './provider.js';
 
+/** A function or an observer, as XState's own `inspect` option is. */
+export type Inspect = ((event: InspectionEvent) => void) | Observer<InspectionEvent>;
+
 /** The options of `createRegistry`. */
 export interface RegistryOptions {
   /** Receives XState's inspection events for every actor under this registry. They hold no content. */
-  readonly inspect?: ((event: InspectionEvent) => void) | undefined;
+  readonly inspect?: Inspect | readonly Inspect[] | undefined;
+  /** Spans and metrics for every actor under this registry: `openTelemetry()`, from `sluice-ai/otel`. */
+  readonly telemetry?: Telemetry | undefined;
   /** Keeps every deadline and wait. Pass XState's `SimulatedClock` in tests. */
   readonly clock?: Clock | undefined;
   /** How many providers can be registered by name: 16 unless set, and at most 128. */
@@ -59,10 +74,25 @@ export function commonRegistry(registries: readonly Owner[]): Owner {
   return [...explicit][0] ?? registries[0] ?? implicitRegistry();
 }
 
+const observer = withMethods<Required<Observer<InspectionEvent>>>(
+  'a function, an observer, or an array of those',
+  'next',
+);
+
+function inspector(value: unknown): (event: InspectionEvent) => unknown {
+  if (typeof value === 'function') return value as (event: InspectionEvent) => unknown;
+  const given = observer(value);
+  return (event) => given.next(event);
+}
+
 const registryOptions = shape(
   {},
   {
-    inspect: callback<(event: InspectionEvent) => void>(),
+    inspect: (value: unknown) => [value].flat().map(inspector),
+    telemetry: expecting<Telemetry>(
+      'the result of openTelemetry()',
+      (value) => isRecord(value) && PROBE in value,
+    ),
     clock: withMethods<Clock>(
       'a clock with now, setTimeout and clearTimeout',
       'now',
@@ -75,11 +105,17 @@ const registryOptions = shape(
 
 /** Makes a registry, to watch several owners through one inspector and drain them with one `close`. */
 export function createRegistry(options?: RegistryOptions): Registry {
-  const { inspect, clock, maxProviders = 16 } = readOptions(registryOptions, options, 'createRegistry');
+  const {
+    inspect: inspectors,
+    telemetry,
+    clock,
+    maxProviders = 16,
+  } = readOptions(registryOptions, options, 'createRegistry');
   const names = new ProviderNames(maxProviders);
   const owner = new Owner({
     name: 'registry',
-    inspect,
+    inspectors,
+    probe: telemetry?.[PROBE],
     clock,
     graceMs: 20_000,
     dispose: async () => names.close(),

@@ -13,6 +13,7 @@ import type { Payee, Reservation } from '../budget/bookkeeper.js';
 import { isContent, type ChatResult, type PartEvent } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
 import { ActorTask } from '../runtime/actor-task.js';
+import type { Endpoint, TaskDetails } from '../runtime/details.js';
 import { Errand } from '../runtime/errand.js';
 import { AiError, AiProviderError, amend, toAiError } from '../runtime/errors.js';
 import type { Owner } from '../runtime/owner.js';
@@ -27,6 +28,7 @@ export interface Leaf extends Payee {
   readonly owner: Owner;
   readonly pool: Pool;
   readonly idleTimeoutMs: number;
+  readonly endpoint: Endpoint | undefined;
 }
 
 const TIMEOUT_MESSAGES = {
@@ -53,6 +55,7 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
   #attempts = 0;
   #paused = false;
   #reported = false;
+  #succeeded = false;
 
   constructor(leaf: Leaf, request: ModelRequest, transmission: Transmission, scope: Scope, sink: Sink) {
     super(
@@ -81,6 +84,20 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
       budgeted: this.#scope.ledger !== undefined,
       handle: new Handle(this),
     } satisfies RequestContext);
+  }
+
+  details(): TaskDetails {
+    const { maxTokens, temperature, topP, format } = this.request;
+    // A reply that came after the outcome is no part of it.
+    const result = this.#succeeded ? this.#result : undefined;
+    return {
+      endpoint: this.#leaf.endpoint,
+      settings: { maxTokens, temperature, topP, json: format !== undefined },
+      usage: result?.usage,
+      finishReason: result?.finishReason,
+      providerRequestId: result?.providerRequestId,
+      ledger: this.#scope.ledger?.ledger,
+    };
   }
 
   // What the chart commands.
@@ -181,7 +198,7 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
   // What the transmission says.
 
   get context(): AsyncResource {
-    return this.#scope.context;
+    return this.probe?.context ?? this.#scope.context;
   }
 
   touch(): void {
@@ -229,6 +246,7 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
 
   #conclude(error: AiError | undefined): void {
     this.#reported = true;
+    this.#succeeded = !error;
     this.#output = this.#held = undefined;
     try {
       this.#watchdog.stop();

@@ -1,3 +1,4 @@
+import type { AsyncResource } from 'node:async_hooks';
 import {
   callMachine,
   Handle,
@@ -11,6 +12,7 @@ import { deadlineWithin, type ProviderCore, type Scope, type Sink } from '../cal
 import type { ChatResult, PartEvent } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
 import { ActorTask } from '../runtime/actor-task.js';
+import type { TaskDetails } from '../runtime/details.js';
 import { Timer } from '../runtime/clock.js';
 import { amend, combineEffects, toAiError, type AiError } from '../runtime/errors.js';
 import type { Owner } from '../runtime/owner.js';
@@ -64,6 +66,14 @@ export class CallTask extends ActorTask<CallEvent> implements CallEffects, Sink 
       maxWaitMs,
       handle,
     } satisfies CallInput);
+  }
+
+  get context(): AsyncResource {
+    return this.#scope.context;
+  }
+
+  details(): TaskDetails {
+    return { ledger: this.#scope.ledger?.ledger };
   }
 
   // What the chart commands.

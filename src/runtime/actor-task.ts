@@ -1,3 +1,4 @@
+import type { AsyncResource } from 'node:async_hooks';
 import { createActor, type AnyActor, type AnyActorRef, type AnyStateMachine, type EventObject } from 'xstate';
 import type { Failure } from '../../machines/index.js';
 import type { AiError } from './errors.js';
@@ -8,6 +9,9 @@ export abstract class ActorTask<Event extends EventObject> extends Task {
   #actor: AnyActor | undefined;
   #ended = false;
   #errors: Map<Failure, AiError> | undefined;
+
+  /** The async context in which it runs the host's code. */
+  abstract get context(): AsyncResource;
 
   get actor(): AnyActorRef {
     return this.#actor!;
@@ -21,6 +25,8 @@ export abstract class ActorTask<Event extends EventObject> extends Task {
     // XState caches transitions for every event type that it sees, and a child's id is part of its done
     // event's type. An id for each actor would leak, so actors are named for their chart.
     const actor = (this.#actor = createActor(machine, { id: machine.id, parent: this.parent!.actor, input }));
+    // First, so that a span ends before its parent's does.
+    this.probe = this.probe?.follow(actor, this.context) ?? this.probe;
     actor.subscribe({
       complete: () => this.#finish(),
       error: (thrown) => {

@@ -2,6 +2,7 @@ import { createActor, toPromise, type Actor, type InspectionEvent } from 'xstate
 import { Handle, registryMachine, type RegistryEffects, type SlotPool } from '../../machines/index.js';
 import { duration, readOptions, shape } from './check.js';
 import { systemClock, Timer, type Clock } from './clock.js';
+import type { Probe } from './details.js';
 import { AiError } from './errors.js';
 import { ignore, notify } from './isolate.js';
 import { Task, type Keeper } from './task.js';
@@ -39,7 +40,8 @@ interface OwnerSettings {
   /** The registry, or an owner under it. Absent for a registry itself. */
   readonly parent?: Owner;
   readonly clock?: Clock | undefined;
-  readonly inspect?: ((event: InspectionEvent) => void) | undefined;
+  readonly inspectors?: readonly ((event: InspectionEvent) => unknown)[] | undefined;
+  readonly probe?: Probe | undefined;
   readonly graceMs?: number;
   /** Closes what the owner holds, once its work has ended. */
   readonly dispose?: ((options: CloseOptions | undefined) => Promise<unknown>) | undefined;
@@ -62,6 +64,7 @@ export const nextCallNumber = (): number => ++lastCallNumber;
 export class Owner implements Keeper, RegistryEffects {
   readonly registry: Owner;
   readonly clock: Clock;
+  readonly probe: Probe | undefined;
   readonly pools: ReadonlySet<SlotPool> = new BusyPools();
   readonly #settings: OwnerSettings;
   readonly #work = new Set<Task>();
@@ -80,16 +83,20 @@ export class Owner implements Keeper, RegistryEffects {
     this.#settings = settings;
     this.registry = settings.parent?.registry ?? this;
     this.clock = settings.parent?.clock ?? settings.clock ?? systemClock;
+    this.probe = settings.parent?.probe ?? settings.probe;
   }
 
   /** Made on first use, so that construction starts nothing. */
   get actor(): Actor<typeof registryMachine> {
     if (this.#actor) return this.#actor;
-    const { name, parent, inspect } = this.#settings;
+    const { name, parent, inspectors } = this.#settings;
+    const inspect = (event: InspectionEvent): void => {
+      for (const inspector of inspectors!) notify(inspector, event);
+    };
     this.#actor = createActor(registryMachine, {
       input: { name, pools: this.pools as Set<SlotPool>, handle: new Handle<RegistryEffects>(this) },
       ...(parent ? { id: 'owner', parent: this.registry.actor } : { id: 'registry' }),
-      ...(inspect && { inspect: (event: InspectionEvent) => notify(inspect, event) }),
+      ...(inspectors?.length && { inspect }),
     });
     return this.#actor.start();
   }

@@ -37,6 +37,7 @@ export class RootTask extends Task {
   constructor(owner: Owner, callNumber: number, signal: AbortSignal | undefined) {
     super('root', undefined, owner);
     this.callNumber = callNumber;
+    this.probe = owner.probe;
     this.#owner = owner;
     this.#signal = signal;
     if (signal) watch(signal, this);

@@ -1,4 +1,5 @@
 import type { AnyActorRef } from 'xstate';
+import type { Probe } from './details.js';
 import { AiError, type AiErrorFacts } from './errors.js';
 
 /** Why work is told to stop: its caller gave up, or its owner is closing. */
@@ -28,6 +29,8 @@ let lastTaskNumber = 0;
 export abstract class Task {
   readonly id: string;
   protected readonly parent: Task | undefined;
+  /** The tracer's probe of this task, or of the nearest one above that has one. */
+  protected probe: Probe | undefined;
   readonly #keeper: Keeper | undefined;
   #children: Set<Task> | undefined;
   #stopCode: StopCode | undefined;
@@ -40,6 +43,7 @@ export abstract class Task {
     if (!parent) return;
     (parent.#children ??= new Set()).add(this);
     this.#stopCode = parent.#stopCode;
+    this.probe = parent.probe;
   }
 
   /**

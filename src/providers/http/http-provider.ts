@@ -95,8 +95,10 @@ function assemble(codec: Codec, options: Options): Provider {
     return new Exchange(settings, transport.wire(), { method: 'POST', path, headers, body }, stream, bound);
   }
 
+  const port = Number(baseUrl.port) || (baseUrl.protocol === 'https:' ? 443 : 80);
+  const endpoint = { protocol: codec.protocol, model, hostname: baseUrl.hostname, port };
   return createProvider(
-    createLeaf({ name, capabilities, prepare, dispose: () => transport.close() }, options),
+    createLeaf({ name, capabilities, prepare, endpoint, dispose: () => transport.close() }, options),
   );
 }
 
