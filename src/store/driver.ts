@@ -1,0 +1,40 @@
+import type { Row, Sql } from './sql.js';
+
+/** The few things that SQLite and PostgreSQL spell differently. */
+export interface Dialect {
+  /** The database's time in milliseconds, the same throughout a statement. */
+  readonly now: Sql;
+  /** The first moment of the month in UTC that is this many after the present one. */
+  monthStart(monthsAhead: 0 | 1): Sql;
+  /** A primary key that counts up. */
+  readonly serial: Sql;
+  /** Row locks. SQLite needs none, as it has one writer at a time. */
+  readonly forShare: Sql;
+  readonly forUpdate: Sql;
+  /** Makes other replicas' migrations wait until this transaction ends. */
+  readonly lockSchema: Sql;
+  /** Selects a row if the table exists. */
+  findTable(name: string): Sql;
+  /** Selects each of these strings, from one parameter. */
+  each(strings: readonly string[]): Sql;
+}
+
+/** Yields statements and is given their rows, so that SQLite can run it without giving way to the host. */
+export type Script = () => Generator<Sql, void, Row[]>;
+
+/** Runs statements. Each call commits by itself, and sends nothing once the operation's time is up. */
+export interface Session {
+  query(statement: Sql): Promise<Row[]>;
+  /**
+   * Two writes as one. `second` reads the row that `first` returns as the table `step`, and has no effect if
+   * there is none. The rows are those of `second`.
+   */
+  chain(first: Sql, second: Sql): Promise<Row[]>;
+  transaction(script: Script): Promise<void>;
+}
+
+export interface Driver {
+  readonly dialect: Dialect;
+  /** The signal aborts when the operation's time is up. */
+  session(signal: AbortSignal): Session;
+}

@@ -1,0 +1,143 @@
+import { AiError } from '../runtime/errors.js';
+import type { Json } from '../runtime/json.js';
+import type { EffectRecord, Intent, Journal, PriorEffect, UncertainExecution } from './contract.js';
+import type { Database } from './database.js';
+import type { Session } from './driver.js';
+import { leaseHolds } from './runs.js';
+import { NOTHING, sql, type Row, type Sql } from './sql.js';
+import { INTENTS, OUTCOMES } from './topics.js';
+
+/*
+ * An execution is `running` from its intent to its outcome. It is decided once it is `succeeded` or `void`, and
+ * until then it is never pruned. A unique index lets a key have one execution that is not `void`.
+ */
+
+const JOURNAL = [INTENTS, OUTCOMES];
+
+const toText = (value: unknown): string | undefined => JSON.stringify(value);
+const fromText = <T>(text: unknown): T | undefined =>
+  text === null ? undefined : (JSON.parse(text as string) as T);
+
+const toPrior = ({ id, state, result }: Row): PriorEffect =>
+  state === 'succeeded'
+    ? { executionId: id as string, state, result: fromText<Json>(result) }
+    : { executionId: id as string, state: 'uncertain' };
+
+const toUncertain = (row: Row): UncertainExecution => ({
+  executionId: row.id as string,
+  idempotencyKey: row.idempotency_key as string,
+  tenant: row.tenant as string,
+  subject: row.subject as string,
+  tool: row.tool as string,
+  arguments: fromText<Json>(row.arguments) as Json,
+  runId: (row.run_id as string | null) ?? undefined,
+  startedAt: new Date(Number(row.started_at)),
+  evidence: fromText<EffectRecord>(row.evidence),
+});
+
+const standing = (key: string): Sql => sql`idempotency_key = ${key} AND state <> 'void'`;
+
+export function createJournal(database: Database): Journal {
+  const { dialect } = database;
+  const { now } = dialect;
+  const isUncertain = sql`decided_at IS NULL AND (state = 'uncertain' OR expires_at <= ${now})`;
+
+  const outcome = ({ state, result }: EffectRecord): Sql =>
+    sql`state = ${state}, result = ${toText(result)}, decided_at = ${state === 'uncertain' ? null : now}`;
+
+  async function insert(session: Session, intent: Intent): Promise<boolean> {
+    const { executionId, key, lease, tenant, subject, tool, timeoutMs } = intent;
+    // The lock makes a claim or a cancel wait for this intent, so whoever has the run next will find it.
+    const allowed = lease
+      ? sql`EXISTS (SELECT 1 FROM sluice_runs WHERE ${leaseHolds(dialect, lease)} ${dialect.forShare})`
+      : sql`TRUE`;
+    // The margin is the time that a live replica may take to write the outcome.
+    const rows = await session.query(sql`
+      INSERT INTO sluice_executions
+        (id, idempotency_key, run_id, tenant, subject, tool, arguments, state, started_at, expires_at)
+      SELECT ${executionId}, ${key}, ${lease?.runId}, ${tenant}, ${subject}, ${tool},
+        ${toText(intent.arguments)}, 'running', ${now}, ${now} + ${timeoutMs + database.timeoutMs}
+      WHERE ${allowed}
+      ON CONFLICT (idempotency_key) WHERE state <> 'void' DO NOTHING
+      RETURNING id`);
+    return rows.length > 0;
+  }
+
+  async function keepEvidence(session: Session, executionId: string, record: EffectRecord): Promise<void> {
+    // That a replica does not know either is no evidence, and must not replace any.
+    if (record.state === 'uncertain') return;
+    await session.query(
+      sql`UPDATE sluice_executions SET evidence = ${toText(record)} WHERE id = ${executionId}`,
+    );
+  }
+
+  return {
+    begin(intent) {
+      const { key, lease } = intent;
+      const earlierOutcomes = database.written(OUTCOMES);
+      return database.run({ writes: [INTENTS] }, async (session) => {
+        // It goes round again only if the execution that stood in its way has turned out void.
+        while (!(await insert(session, intent))) {
+          if (lease) {
+            const [held] = await session.query(
+              sql`SELECT 1 FROM sluice_runs WHERE ${leaseHolds(dialect, lease)}`,
+            );
+            if (!held)
+              throw new AiError('lease_lost', 'This replica no longer has the run. The tool did not run.');
+          }
+          await earlierOutcomes;
+          const [prior] = await session.query(
+            sql`SELECT id, state, result FROM sluice_executions WHERE ${standing(key)}`,
+          );
+          if (prior) return toPrior(prior);
+        }
+        return undefined;
+      });
+    },
+
+    finish: (executionId, record) =>
+      database.run({ writes: [OUTCOMES] }, async (session) => {
+        const [finished] = await session.query(sql`
+          UPDATE sluice_executions SET ${outcome(record)}
+          WHERE id = ${executionId} AND state = 'running' RETURNING id`);
+        if (!finished) await keepEvidence(session, executionId, record);
+      }),
+
+    addEvidence: (executionId, record) =>
+      database.run({ writes: [OUTCOMES] }, (session) => keepEvidence(session, executionId, record)),
+
+    recover: (key) =>
+      database.run({ after: JOURNAL, writes: [OUTCOMES] }, async (session) => {
+        const [prior] = await session.query(sql`
+          UPDATE sluice_executions SET state = CASE state WHEN 'running' THEN 'uncertain' ELSE state END
+          WHERE ${standing(key)} RETURNING id, state, result`);
+        return prior && toPrior(prior);
+      }),
+
+    uncertain: ({ tenant, limit, after }) =>
+      database.run({ after: JOURNAL }, async (session) => {
+        const rows = await session.query(sql`
+          SELECT * FROM sluice_executions
+          WHERE tenant = ${tenant} AND ${isUncertain}
+            AND seq > COALESCE((SELECT seq FROM sluice_executions WHERE id = ${after} AND tenant = ${tenant}), 0)
+          ORDER BY seq LIMIT ${limit}`);
+        return rows.map(toUncertain);
+      }),
+
+    reconcile: (executionId, record, tenant) =>
+      database.run({ after: JOURNAL, writes: [OUTCOMES] }, async (session) => {
+        const named = sql`id = ${executionId} ${tenant === undefined ? NOTHING : sql`AND tenant = ${tenant}`}`;
+        const [decided] = await session.query(
+          sql`UPDATE sluice_executions SET ${outcome(record)} WHERE ${named} AND ${isUncertain} RETURNING id`,
+        );
+        if (decided) return;
+        const [exists] = await session.query(sql`SELECT 1 FROM sluice_executions WHERE ${named}`);
+        throw exists
+          ? new AiError(
+              'conflict',
+              'The execution is not uncertain: it is still running, or has been decided.',
+            )
+          : new AiError('not_found', 'The store has no such execution.');
+      }),
+  };
+}

@@ -1,0 +1,137 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { ignore } from '../runtime/isolate.js';
+import type { Dialect, Driver, Session } from './driver.js';
+import { commaSeparated, NOTHING, raw, sql, type Row, type Sql, type Value } from './sql.js';
+
+interface SqliteStatement {
+  all(...values: unknown[]): unknown[];
+  run(...values: unknown[]): unknown;
+}
+
+/** An open database of `node:sqlite`, `better-sqlite3` or `libsql`. */
+export interface SqliteDatabase {
+  exec(sql: string): unknown;
+  prepare(sql: string): SqliteStatement;
+}
+
+const SQLITE: Dialect = {
+  now: sql`CAST(round((julianday('now') - 2440587.5) * 86400000) AS BIGINT)`,
+  monthStart: (ahead) => raw(`(strftime('%s', 'now', 'start of month', '+${ahead} months') * 1000)`),
+  serial: sql`INTEGER PRIMARY KEY`,
+  forShare: NOTHING,
+  forUpdate: NOTHING,
+  lockSchema: sql`SELECT 1`,
+  findTable: (name) => sql`SELECT 1 FROM sqlite_master WHERE name = ${name}`,
+  each: (strings) => sql`SELECT value FROM json_each(${JSON.stringify(strings)})`,
+};
+
+/** Another process is writing, or the host has a transaction open. The drivers share SQLite's words, not codes. */
+const OCCUPIED = /database is locked|(within|inside) a transaction/;
+const MOST_RETRY_DELAY_MS = 8;
+
+const placeholder = (): string => '?';
+const onlyReads = (text: string): boolean => /^\s*SELECT\b/.test(text);
+
+/** Runs one short, synchronous transaction at a time, in order, and lets the event loop turn between them. */
+export class SqliteDriver implements Driver {
+  readonly dialect = SQLITE;
+  readonly #db: SqliteDatabase;
+  readonly #prepared = new Map<string, (values: Value[]) => Row[]>();
+  #last: Promise<unknown> = Promise.resolve();
+  #configured = false;
+
+  constructor(db: SqliteDatabase) {
+    this.#db = db;
+  }
+
+  session(signal: AbortSignal): Session {
+    const write = <T>(work: () => T): Promise<T> => this.#enqueue('IMMEDIATE', work, signal);
+    return {
+      query: (statement) => {
+        const mode = onlyReads(statement.render(placeholder).text) ? 'DEFERRED' : 'IMMEDIATE';
+        return this.#enqueue(mode, () => this.#execute(statement), signal);
+      },
+      chain: (first, second) =>
+        write(() => {
+          const [row] = this.#execute(first);
+          if (!row) return [];
+          const columns = Object.entries(row).map(([name, value]) => sql`${value as Value} AS ${raw(name)}`);
+          return this.#execute(sql`WITH step AS (SELECT ${commaSeparated(columns)}) ${second}`);
+        }),
+      transaction: (script) =>
+        write(() => {
+          const steps = script();
+          for (let step = steps.next(); !step.done;) step = steps.next(this.#execute(step.value));
+        }),
+    };
+  }
+
+  #enqueue<T>(mode: string, work: () => T, signal: AbortSignal): Promise<T> {
+    const turn = this.#last.then(async () => {
+      await nextTurn();
+      for (;;) {
+        signal.throwIfAborted();
+        try {
+          return this.#withoutBlocking(() => this.#transact(mode, work));
+        } catch (thrown) {
+          if (!OCCUPIED.test(String(thrown))) throw thrown;
+        }
+        await sleep(Math.random() * MOST_RETRY_DELAY_MS, undefined, { signal });
+      }
+    });
+    this.#last = turn.catch(ignore);
+    return turn;
+  }
+
+  /** SQLite waits for a lock by sleeping on this thread. The host keeps that setting for its own statements. */
+  #withoutBlocking<T>(work: () => T): T {
+    const [{ timeout }] = this.#db.prepare('PRAGMA busy_timeout').all() as [Row];
+    const hostTimeoutMs = Number(timeout);
+    if (hostTimeoutMs === 0) return work();
+    this.#db.exec('PRAGMA busy_timeout = 0');
+    try {
+      return work();
+    } finally {
+      this.#db.exec(`PRAGMA busy_timeout = ${hostTimeoutMs}`);
+    }
+  }
+
+  #transact<T>(mode: string, work: () => T): T {
+    if (!this.#configured) this.#db.exec('PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL');
+    this.#configured = true;
+    // This fails inside a transaction of the host's, whose rollback would take our commit with it.
+    this.#db.exec(`BEGIN ${mode}`);
+    try {
+      const result = work();
+      this.#db.exec('COMMIT');
+      return result;
+    } catch (thrown) {
+      try {
+        this.#db.exec('ROLLBACK');
+      } catch {
+        // After some errors, such as a full disk, SQLite has already rolled back.
+      }
+      throw thrown;
+    }
+  }
+
+  #execute(statement: Sql): Row[] {
+    const { text, values } = statement.render(placeholder);
+    if (!this.#prepared.has(text)) this.#prepared.set(text, this.#prepare(text));
+    try {
+      return this.#prepared.get(text)!(values);
+    } catch (thrown) {
+      this.#prepared.delete(text);
+      throw thrown;
+    }
+  }
+
+  #prepare(text: string): (values: Value[]) => Row[] {
+    const statement = this.#db.prepare(text);
+    if (onlyReads(text) || text.includes('RETURNING')) return (values) => statement.all(...values) as Row[];
+    return (values) => {
+      statement.run(...values);
+      return [];
+    };
+  }
+}
