@@ -4,6 +4,9 @@ import { AiError } from '../runtime/errors.js';
 import { stopError, Task, type StopCode } from '../runtime/task.js';
 import type { Scope } from './dispatch.js';
 
+const timeoutError = (what: string): AiError =>
+  new AiError('timeout', `The deadline passed while waiting for ${what}. Raise timeoutMs.`);
+
 /** Code that is not ours and has no chart, such as `authenticate`, as a task of the call that waits for it. */
 class HostCall extends Task {
   readonly #scope: Scope;
@@ -25,11 +28,7 @@ class HostCall extends Task {
     const { context, deadlineAt, owner } = this.#scope;
     return new Promise<T>((resolve, reject) => {
       this.#reject = reject;
-      this.#deadline.set(deadlineAt - owner.clock.now(), () =>
-        this.#giveUp(
-          new AiError('timeout', `The deadline passed while waiting for ${what}. Raise timeoutMs.`),
-        ),
-      );
+      this.#deadline.set(deadlineAt - owner.clock.now(), () => this.#giveUp(timeoutError(what)));
       const running = context.runInAsyncScope(async () => work(this.#aborter.signal));
       void running.then(resolve, reject).then(() => {
         this.#deadline.clear();
@@ -59,7 +58,7 @@ export function callHost<T>(
   work: (signal: AbortSignal) => T | PromiseLike<T>,
 ): Promise<T> {
   const { stopCode } = scope.root;
-  return stopCode
-    ? Promise.reject(stopError(stopCode))
-    : new HostCall(what.replaceAll(' ', '-'), scope).run(what, work);
+  if (stopCode) return Promise.reject(stopError(stopCode));
+  if (scope.owner.clock.now() >= scope.deadlineAt) return Promise.reject(timeoutError(what));
+  return new HostCall(what.replaceAll(' ', '-'), scope).run(what, work);
 }

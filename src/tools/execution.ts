@@ -10,6 +10,7 @@ import type { Pool } from '../runtime/pool.js';
 import type { Principal } from '../runtime/principal.js';
 import type { Issue } from '../schema/compile.js';
 import type { Journal, RunLease } from '../store/contract.js';
+import { clip } from './clip.js';
 import { JournalEntry } from './journal-entry.js';
 import {
   MAX_SAFE_MESSAGE,
@@ -71,7 +72,9 @@ export class Execution {
   #result: Json | undefined;
   #message: string | undefined;
   #priorId: string | undefined;
-  #concluded = false;
+  /** What the handler came to, and what the caller was told. They can become known in either order. */
+  #handled: 'succeeded' | 'failed' | undefined;
+  #reported: ToolState | undefined;
 
   constructor(settings: ExecutionSettings, tool: ToolEntry, call: Invocation) {
     this.settings = settings;
@@ -158,11 +161,13 @@ export class Execution {
       if (result !== undefined) this.#result = this.#checkedResult(result);
     } catch (thrown) {
       if (!(thrown instanceof ToolRefusal)) throw thrown;
-      this.#message = thrown.message.slice(0, MAX_SAFE_MESSAGE);
-      if (this.#concluded) this.#entry?.addEvidence('failed', undefined);
+      this.#message = clip(thrown.message, MAX_SAFE_MESSAGE);
+      this.#handled = 'failed';
+      this.#keepEvidence();
       return 'refused';
     }
-    if (this.#concluded) this.#entry?.addEvidence('succeeded', this.#result);
+    this.#handled = 'succeeded';
+    this.#keepEvidence();
     return 'passed';
   }
 
@@ -177,8 +182,9 @@ export class Execution {
 
   /** Makes the outcome, and tells the journal, if `record` has not, and the audit. */
   conclude(state: ToolState, code: AiErrorCode | undefined): ExecutionOutcome {
-    this.#concluded = true;
+    this.#reported = state;
     void this.#entry?.finish(state, this.#result, this.started);
+    this.#keepEvidence();
     this.audit('terminal', state);
     // It is the earlier execution that a host has to look into.
     const executionId = (state === 'uncertain' && this.#priorId) || this.executionId;
@@ -197,6 +203,11 @@ export class Execution {
     const { audit } = this.settings;
     if (audit)
       notify(audit, { name: this.tool.definition.name, executionId: this.executionId, phase, state });
+  }
+
+  #keepEvidence(): void {
+    if (this.#handled && this.#reported === 'uncertain')
+      this.#entry?.addEvidence(this.#handled, this.#result);
   }
 
   #takeArguments(value: unknown): void {

@@ -59,6 +59,7 @@ export interface ToolExecutor<Host = unknown, Tools extends Tool = Tool> extends
   register(tool: Tool): Lease;
   /** What to tell a model of the registered tools, as a provider's `tools` option takes it. */
   definitions(): Tool[];
+  /** Authenticates the caller. The signal cancels that, and has no hold on the session afterwards. */
   session(host: Host, signal?: AbortSignal): Promise<ToolSession<Tools>>;
   status(): PoolStatus & { readonly sessions: number };
 }
@@ -167,10 +168,13 @@ export function createToolExecutor<Host, const Tools extends Tool = Tool>(
   }
 
   const executor: ToolExecutor<Host, Tools> = {
-    register: (tool) => core.register(read(toolEntry, tool, 'register: tool', 'invalid_options')),
+    register(tool) {
+      if (owner.draining) throw stopError('closed');
+      return core.register(read(toolEntry, tool, 'register: tool', 'invalid_options'));
+    },
     definitions: () => core.tools().map((tool) => tool.shown),
     session: session as ToolExecutor<Host, Tools>['session'],
-    status: () => ({ ...pool.status(), sessions }),
+    status: () => ({ ...pool.status(), sessions: owner.draining ? 0 : sessions }),
     ...reconciliation(core.settings),
     ...owner.closeable(),
   };

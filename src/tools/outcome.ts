@@ -1,4 +1,4 @@
-import type { ToolState } from '../../machines/index.js';
+import type { Effect, ToolState } from '../../machines/index.js';
 import type { AiErrorCode } from '../runtime/errors.js';
 import type { Issue } from '../schema/compile.js';
 
@@ -27,6 +27,12 @@ export type ToolOutcome<Result = unknown> =
 export interface Receipt {
   readonly executionId: string;
   readonly state: OutcomeState;
+}
+
+/** What these executions did, taken together. */
+export function effectOfReceipts(receipts: readonly Receipt[]): Effect {
+  if (receipts.some(({ state }) => state === 'uncertain')) return 'unknown';
+  return receipts.some(({ state }) => state === 'succeeded') ? 'known' : 'none';
 }
 
 /** `started` on submission, `terminal` when the caller has the outcome, and `settled` when the real work has ended. */

@@ -8,6 +8,7 @@ import {
   anything,
   callback,
   duration,
+  field,
   integer,
   list,
   read,
@@ -19,7 +20,7 @@ import { AiError, toAiError, withThrown, type AiErrorCode } from '../runtime/err
 import type { Owner } from '../runtime/owner.js';
 import type { Principal } from '../runtime/principal.js';
 import type { ExecutorCore } from './executor-core.js';
-import type { Receipt, ToolOutcome } from './outcome.js';
+import { effectOfReceipts, type Receipt, type ToolOutcome } from './outcome.js';
 
 /** What a planner is told at each step. */
 export interface PlannerContext {
@@ -72,8 +73,7 @@ export class ToolLoopError extends AiError {
   readonly receipts: readonly Receipt[];
 
   constructor(code: AiErrorCode, message: string, receipts: readonly Receipt[]) {
-    const has = (state: Receipt['state']): boolean => receipts.some((receipt) => receipt.state === state);
-    super(code, message, { effect: has('uncertain') ? 'unknown' : has('succeeded') ? 'known' : 'none' });
+    super(code, message, { effect: effectOfReceipts(receipts) });
     this.receipts = receipts;
   }
 }
@@ -98,10 +98,10 @@ const loopOptions = shape(
 
 // A provider's tool calls have more fields, and can be passed as they are.
 const plannedCall = (value: unknown): { name: string; arguments: unknown } => {
-  const call = record(value);
+  const { name, arguments: args = {}, invalidArguments } = record(value);
   return {
-    name: string(call.name),
-    arguments: 'invalidArguments' in call ? undefined : (call.arguments ?? {}),
+    name: field('name', () => string(name)),
+    arguments: invalidArguments === undefined ? args : undefined,
   };
 };
 const plan = shape({ tokens: integer(0) }, { calls: list(plannedCall), output: anything });
@@ -168,7 +168,7 @@ export async function runPlanner<Output>(
         const { state, executionId } = outcome;
         receipts.push({ executionId, state });
         if (outcome.state !== 'succeeded') {
-          const code = (state === 'cancelled' && outcome.code) || 'tool_failed';
+          const code = outcome.code ?? 'tool_failed';
           throw new AiError(
             code,
             `The loop stopped at a call whose outcome is '${state}'. Its receipt is the last.`,
