@@ -5,18 +5,13 @@ import type { HttpProviderOptions } from '../http/options.js';
 import { GeminiDecoder } from './decode.js';
 import { encodeRequest } from './encode.js';
 
-/** Google's servers read a field under its snake_case name too. */
 const RESERVED_FIELDS = [
   'model',
   'contents',
   'stream',
   'systemInstruction',
-  'system_instruction',
-  'generation_config',
   'generationConfig.maxOutputTokens',
-  'generationConfig.max_output_tokens',
   'generationConfig.candidateCount',
-  'generationConfig.candidate_count',
 ];
 
 /** Makes a provider for Gemini's `generateContent`. `model` may be led by `models/`, as Google lists it. */
