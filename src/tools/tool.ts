@@ -107,7 +107,8 @@ const spec = shape(
     privileged: boolean,
     reauthorize: callback<Callback>(),
     handler: callback<Callback>(),
-    execution: (value: unknown) => (typeof value === 'function' ? (value as (args: unknown) => unknown) : mode(value)),
+    execution: (value: unknown) =>
+      typeof value === 'function' ? (value as (args: unknown) => unknown) : mode(value),
     sequential: boolean,
     timeoutMs: duration(),
   },

@@ -306,14 +306,29 @@ test.each([
     'a schema that doubles at each level',
     { requestBody: jsonBody(doubled) },
     'request_too_large',
-    /maxSchemaBytes/,
+    /over 5000 schemas/,
   ],
 ])('%s fails the whole import, but only if it is approved', (_name, post, code, message) => {
   const document = documentOf({ '/good': { get: {} }, '/bad': { post } });
 
   expect(() => importAll(document)).toThrow(failure(code, message));
-  expect(() => importAll(document, { maxSchemaBytes: 10_000 })).toThrow(/^POST "\/bad"/);
+  expect(() => importAll(document)).toThrow(/^POST "\/bad"/);
   expect(importAll(document, { approve: ({ path }) => path === '/good' })).toHaveLength(1);
+});
+
+test('a chain of references too long to follow gives an AiError', () => {
+  const chain = Array.from({ length: 4900 }, (_, index) => [`S${index}`, ref(`S${index + 1}`)]);
+  expect(() => importAll(posting(ref('S0'), { ...Object.fromEntries(chain), S4900: {} }))).toThrow(AiError);
+});
+
+test('maxSchemaBytes bounds all the approved operations together', () => {
+  const item = { post: { requestBody: jsonBody({ const: 'x'.repeat(600) }) } };
+  const limit = { maxSchemaBytes: 1000 };
+
+  expect(importAll(documentOf({ '/a': item }), limit)).toHaveLength(1);
+  expect(() => importAll(documentOf({ '/a': item, '/b': item }), limit)).toThrow(
+    failure('request_too_large', /maxSchemaBytes/),
+  );
 });
 
 test('a remote path item offers nothing, and an operation beside its $ref cannot be approved', () => {

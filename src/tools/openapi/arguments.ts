@@ -127,6 +127,17 @@ function namesOf(all: readonly Argument[]): string[] {
   );
 }
 
+/** Compiled now, so that `defineTool` cannot fail with half of the tools registered. */
+function compiled(schema: JsonObject): JsonObject {
+  try {
+    return compileSchema(schema).jsonSchema;
+  } catch (thrown) {
+    throw thrown instanceof RangeError
+      ? new Invalid('has too long a chain of references', 'request_too_large')
+      : thrown;
+  }
+}
+
 /** The arguments of an approved operation, or throws `Invalid`. */
 export function argumentsOf(
   document: OpenApiDocument,
@@ -156,9 +167,7 @@ export function argumentsOf(
   const $defs = translator.definitions();
 
   return {
-    // Compiled here, so that `defineTool` cannot fail with half of the tools registered.
-    schema: compileSchema({ type: 'object', properties, required, additionalProperties: false, $defs })
-      .jsonSchema,
+    schema: compiled({ type: 'object', properties, required, additionalProperties: false, $defs }),
     placements: Object.freeze(byName(({ placement }) => Object.freeze(placement))),
     hostParameters: Object.freeze(hostParameters),
   };

@@ -19,8 +19,8 @@ const APPLICATORS = NAMING.concat(
 /** Keywords that can refuse `null` although `type` allows it. */
 const BEYOND_TYPE = words('$ref allOf anyOf oneOf not enum const');
 
-/** The validator recurses along references. */
-const MAX_DEFINITIONS = 2000;
+/** The time to compile a validator grows faster than its schema does. */
+const MAX_SCHEMAS = 5000;
 
 const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
@@ -47,6 +47,7 @@ export class Translator {
   readonly #allowance: Allowance;
   readonly #definitions = new Map<unknown, string>();
   readonly #names = new Set(['__proto__']);
+  #schemas = 0;
 
   constructor(document: OpenApiDocument, allowance: Allowance) {
     this.#document = document;
@@ -56,6 +57,8 @@ export class Translator {
   /** `inherited` names the read-only properties of the `allOf` that this schema is a member of. */
   translate(value: unknown, depth = 0, inherited?: ReadonlySet<string>): Json {
     this.#allowance.visit();
+    if (++this.#schemas > MAX_SCHEMAS)
+      throw new Invalid(`takes the operation over ${MAX_SCHEMAS} schemas`, 'request_too_large');
     if (typeof value === 'boolean') return value;
     if (depth > JSON_LIMITS.maxJsonDepth)
       throw new Invalid('is nested too deep. A schema can hold itself only by a $ref');
@@ -83,11 +86,8 @@ export class Translator {
     const pointer = this.#allowance.copy(reference) as string;
     let name = this.#definitions.get(target);
     if (name === undefined) {
-      const { size } = this.#definitions;
-      if (size >= MAX_DEFINITIONS)
-        throw new Invalid(`refers to over ${MAX_DEFINITIONS} schemas`, 'request_too_large');
       name = pointer.slice(pointer.lastIndexOf('/') + 1).replaceAll(/\W/g, '_');
-      if (this.#names.has(name)) name += `-${size}`;
+      if (this.#names.has(name)) name += `-${this.#definitions.size}`;
       this.#names.add(name);
       this.#definitions.set(target, name);
     }
