@@ -18,7 +18,7 @@ function connectSqlite({ driver, path }) {
       handle.exec('BEGIN IMMEDIATE');
       return async () => void handle.exec('ROLLBACK');
     },
-    async close() {
+    close: async () => {
       if (open) handle.close();
       open = false;
     },
@@ -42,7 +42,7 @@ function connectPostgres({ url, schema }) {
       unlocks.push(() => client.query('ROLLBACK').finally(() => client.release(true)));
       return async () => unlocks.pop()?.();
     },
-    async close() {
+    close: async () => {
       await unlocks.pop()?.();
       if (!handle.ending) await handle.end();
     },
