@@ -34,7 +34,7 @@ const tokens = (
 ).split('|');
 
 /** Numbers below 2^31, the same in every process for one seed. */
-function generator(seed: number): () => number {
+export function generator(seed: number): () => number {
   let state = seed * 7919;
   return () => (state = (state * 48_271) % 0x7fff_ffff);
 }

@@ -29,7 +29,7 @@ export class Script {
     const { buffered, opening, deltas, closing } = replies[protocol](answer(workload));
     this.#workload = workload;
     this.#idHeader = protocol === 'anthropic' ? 'request-id' : 'x-request-id';
-    this.#buffered = Buffer.from(JSON.stringify(buffered));
+    this.#buffered = Buffer.from(buffered);
     this.#events = [...opening, ...deltas, ...closing].map((event) => Buffer.from(event));
     this.#eventsBeforeHold = opening.length + (workload.holdAfterDeltas ?? 0);
   }

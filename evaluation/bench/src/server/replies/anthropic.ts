@@ -1,7 +1,11 @@
-import { models } from '../../content.js';
+import { generator, models } from '../../content.js';
 import { inputTokens, namedEvent, type Reply } from './reply.js';
 
 export function anthropicReply(deltas: readonly string[]): Reply {
+  const next = generator(5);
+  // Every event but a ping has 0 to 15 spaces before its last brace.
+  const event = (type: string, fields: object = {}): string =>
+    namedEvent(type, `${JSON.stringify({ type, ...fields }).slice(0, -1)}${' '.repeat(next() % 16)}}`);
   const counts = {
     input_tokens: inputTokens,
     cache_creation_input_tokens: 0,
@@ -12,34 +16,35 @@ export function anthropicReply(deltas: readonly string[]): Reply {
     ...counts,
     cache_creation: { ephemeral_5m_input_tokens: 0, ephemeral_1h_input_tokens: 0 },
     service_tier: 'standard',
+    inference_geo: 'not_available',
   };
-  const ending = { stop_reason: 'end_turn', stop_sequence: null };
+  const ending = { stop_reason: 'end_turn', stop_sequence: null, stop_details: null };
   const message = {
+    model: models.anthropic,
     id: 'msg_01Hq7RtV3xKb9NcLw2ZfYp6D',
     type: 'message',
     role: 'assistant',
-    model: models.anthropic,
     content: [{ type: 'text', text: deltas.join('') }],
     ...ending,
     usage,
   };
 
   return {
-    buffered: message,
+    buffered: JSON.stringify(message),
     opening: [
-      namedEvent('message_start', {
+      event('message_start', {
         message: { ...message, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } },
       }),
-      namedEvent('content_block_start', { index: 0, content_block: { type: 'text', text: '' } }),
-      namedEvent('ping'),
+      event('content_block_start', { index: 0, content_block: { type: 'text', text: '' } }),
+      namedEvent('ping', '{"type": "ping"}'),
     ],
     deltas: deltas.map((text) =>
-      namedEvent('content_block_delta', { index: 0, delta: { type: 'text_delta', text } }),
+      event('content_block_delta', { index: 0, delta: { type: 'text_delta', text } }),
     ),
     closing: [
-      namedEvent('content_block_stop', { index: 0 }),
-      namedEvent('message_delta', { delta: ending, usage: counts }),
-      namedEvent('message_stop'),
+      event('content_block_stop', { index: 0 }),
+      event('message_delta', { delta: ending, usage: counts }),
+      event('message_stop'),
     ],
   };
 }

@@ -1,5 +1,5 @@
 import { models } from '../../content.js';
-import { inputTokens, type Reply } from './reply.js';
+import { indented, inputTokens, type Reply } from './reply.js';
 
 function response(text: string, outputTokens: number, finishReason?: string): object {
   return {
@@ -9,6 +9,7 @@ function response(text: string, outputTokens: number, finishReason?: string): ob
       candidatesTokenCount: outputTokens,
       totalTokenCount: inputTokens + outputTokens,
       promptTokensDetails: [{ modality: 'TEXT', tokenCount: inputTokens }],
+      serviceTier: 'standard',
     },
     modelVersion: models.gemini,
     responseId: 'k39XaeTqB4mWz7IP2rLd8Qs',
@@ -16,9 +17,10 @@ function response(text: string, outputTokens: number, finishReason?: string): ob
 }
 
 export function geminiReply(deltas: readonly string[]): Reply {
-  const event = (data: object): string => `data: ${JSON.stringify(data)}\r\n\r\n`;
+  // An event is the indented form with its line breaks taken out, which leaves a space after each colon.
+  const event = (data: object): string => `data: ${indented(data).replaceAll(/\n */g, '')}\r\n\r\n`;
   return {
-    buffered: response(deltas.join(''), deltas.length, 'STOP'),
+    buffered: indented(response(deltas.join(''), deltas.length, 'STOP')),
     opening: [],
     deltas: deltas.map((text, index) => event(response(text, index + 1))),
     closing: [event(response('', deltas.length, 'STOP'))],

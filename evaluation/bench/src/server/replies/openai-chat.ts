@@ -1,5 +1,5 @@
 import { models } from '../../content.js';
-import { createdAt, dataEvent, inputTokens, obfuscation, type Reply } from './reply.js';
+import { createdAt, dataEvent, indented, inputTokens, obfuscator, type Reply } from './reply.js';
 
 export function openAIChatReply(deltas: readonly string[]): Reply {
   const envelope = (object: string): object => ({
@@ -22,9 +22,11 @@ export function openAIChatReply(deltas: readonly string[]): Reply {
       rejected_prediction_tokens: 0,
     },
   };
+  const obfuscation = obfuscator();
+  const event = (fields: object): string =>
+    dataEvent(JSON.stringify({ ...envelope('chat.completion.chunk'), ...fields }));
   const chunk = (delta: object, text = '', finishReason: string | null = null): string =>
-    dataEvent({
-      ...envelope('chat.completion.chunk'),
+    event({
       choices: [{ index: 0, delta, logprobs: null, finish_reason: finishReason }],
       usage: null,
       obfuscation: obfuscation(text),
@@ -32,17 +34,13 @@ export function openAIChatReply(deltas: readonly string[]): Reply {
   const message = { role: 'assistant', content: deltas.join(''), refusal: null, annotations: [] };
 
   return {
-    buffered: {
+    buffered: indented({
       ...envelope('chat.completion'),
       choices: [{ index: 0, message, logprobs: null, finish_reason: 'stop' }],
       usage,
-    },
+    }),
     opening: [chunk({ role: 'assistant', content: '', refusal: null })],
     deltas: deltas.map((content) => chunk({ content }, content)),
-    closing: [
-      chunk({}, '', 'stop'),
-      dataEvent({ ...envelope('chat.completion.chunk'), choices: [], usage }),
-      'data: [DONE]\n\n',
-    ],
+    closing: [chunk({}, '', 'stop'), event({ choices: [], usage, obfuscation: '' }), dataEvent('[DONE]')],
   };
 }

@@ -1,5 +1,5 @@
 import { maxTokens, models } from '../../content.js';
-import { createdAt, inputTokens, namedEvent, obfuscation, type Reply } from './reply.js';
+import { createdAt, indented, inputTokens, namedEvent, obfuscator, type Reply } from './reply.js';
 
 const itemId = 'msg_0a7c51e93bd2486f0069577f4be1a08195b3c6d20e84f7a91c';
 
@@ -9,31 +9,47 @@ const started = {
   created_at: createdAt,
   status: 'in_progress',
   background: false,
+  completed_at: null,
   error: null,
+  frequency_penalty: 0,
   incomplete_details: null,
   instructions: null,
   max_output_tokens: maxTokens,
+  max_tool_calls: null,
   model: models['openai-responses'],
   output: [],
   parallel_tool_calls: true,
+  presence_penalty: 0,
   previous_response_id: null,
+  prompt_cache_key: null,
+  prompt_cache_retention: null,
   reasoning: { effort: null, summary: null },
+  safety_identifier: null,
   service_tier: 'default',
   store: false,
   temperature: 1,
   text: { format: { type: 'text' }, verbosity: 'medium' },
   tool_choice: 'auto',
   tools: [],
+  top_logprobs: 0,
   top_p: 1,
   truncation: 'disabled',
   usage: null,
+  user: null,
   metadata: {},
 };
 
 export function openAIResponsesReply(deltas: readonly string[]): Reply {
   let sequence = 0;
-  const event = (type: string, fields: object): string =>
-    namedEvent(`response.${type}`, { sequence_number: sequence++, ...fields });
+  const obfuscation = obfuscator();
+  // After its type, an event's fields come in alphabetical order.
+  const event = (name: string, fields: object): string => {
+    const type = `response.${name}`;
+    const sorted = Object.entries({ ...fields, sequence_number: sequence++ }).sort(([a], [b]) =>
+      a.localeCompare(b),
+    );
+    return namedEvent(type, JSON.stringify({ type, ...Object.fromEntries(sorted) }));
+  };
   const place = { item_id: itemId, output_index: 0, content_index: 0 };
   const text = deltas.join('');
   const part = { type: 'output_text', annotations: [], logprobs: [], text };
@@ -45,10 +61,10 @@ export function openAIResponsesReply(deltas: readonly string[]): Reply {
     output_tokens_details: { reasoning_tokens: 0 },
     total_tokens: inputTokens + deltas.length,
   };
-  const completed = { ...started, status: 'completed', output: [item], usage };
+  const completed = { ...started, status: 'completed', completed_at: createdAt + 1, output: [item], usage };
 
   return {
-    buffered: completed,
+    buffered: indented(completed),
     opening: [
       event('created', { response: started }),
       event('in_progress', { response: started }),

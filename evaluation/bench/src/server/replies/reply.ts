@@ -1,6 +1,8 @@
+import { generator } from '../../content.js';
+
 /** One answer as a protocol puts it on the wire, buffered and as server-sent events. */
 export interface Reply {
-  readonly buffered: object;
+  readonly buffered: string;
   readonly opening: readonly string[];
   readonly deltas: readonly string[];
   readonly closing: readonly string[];
@@ -9,15 +11,18 @@ export interface Reply {
 export const inputTokens = 41;
 export const createdAt = 1_798_880_000;
 
-export function dataEvent(data: object): string {
-  return `data: ${JSON.stringify(data)}\n\n`;
-}
+/** OpenAI and Gemini indent a buffered reply. */
+export const indented = (data: object): string => JSON.stringify(data, null, 2);
 
-export function namedEvent(type: string, fields: object = {}): string {
-  return `event: ${type}\n${dataEvent({ type, ...fields })}`;
-}
+export const dataEvent = (json: string): string => `data: ${json}\n\n`;
 
-/** The padding that OpenAI adds to each delta, to hide its length. */
-export function obfuscation(delta: string): string {
-  return 'q7XbT2mKz9LwR4vN'.slice(delta.length % 16);
+export const namedEvent = (type: string, json: string): string => `event: ${type}\n${dataEvent(json)}`;
+
+const alphabet = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789';
+
+/** Makes the random padding with which OpenAI rounds each delta up to 16 characters, to hide its length. */
+export function obfuscator(): (delta: string) => string {
+  const next = generator(5);
+  return ({ length }) =>
+    Array.from({ length: -length & 15 }, () => alphabet[next() % alphabet.length]).join('');
 }
