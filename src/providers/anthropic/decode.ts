@@ -5,6 +5,7 @@ import type { Decoder } from '../http/codec.js';
 import { itemsOf, malformed, objectOf, textOf } from '../http/fields.js';
 import { VendorFailure } from '../http/vendor-failure.js';
 import { Block } from './block.js';
+import { plainFrame } from './plain-frame.js';
 
 const FINISH_REASONS = new Map<string, FinishReason>([
   ['end_turn', 'stop'],
@@ -24,6 +25,7 @@ const countOf = (value: Json | undefined): number => (isCount(value) ? value : 0
 
 /** A buffered reply is read as a stream's `message_start`, which can hold a whole message too. */
 export class AnthropicDecoder implements Decoder {
+  readonly plainFrame = plainFrame;
   readonly #reply: ReplyBuilder;
   /** The open blocks by index. There can be several: llama.cpp closes them all at the end. */
   readonly #blocks = new Map<Json | undefined, Block>();

@@ -5,6 +5,7 @@ import { BadReply, decodeUtf8, joinChunks } from '../../transport/body.js';
 import { SseReader } from '../../transport/sse.js';
 import type { Decoder } from './codec.js';
 import { malformed } from './fields.js';
+import { MAX_PLAIN_FRAME } from './plain-frames.js';
 import { failureIn, failureOf, type VendorFailure } from './vendor-failure.js';
 
 /** Reads one kind of body. Either method may throw `BadReply` or `VendorFailure`. */
@@ -132,7 +133,10 @@ export class StreamReader implements ReplyReader {
     // Kept only while it is read, since a frame pins the whole chunk that it was cut from.
     this.#failedFrame = data;
     if (event === 'error') throw failureOf(tryParseJson(data) ?? { message: data });
-    this.#decoder.frame(parseReply(data, this.#limits));
+    // The first frame is always parsed, for its envelope, and so that the limits on JSON are put to a frame.
+    const plain =
+      this.#frames > 0 && data.length <= MAX_PLAIN_FRAME ? this.#decoder.plainFrame?.(data) : undefined;
+    this.#decoder.frame(plain ?? parseReply(data, this.#limits));
     this.#failedFrame = undefined;
     this.#frames++;
   }

@@ -9,6 +9,7 @@ import { usageReader } from '../openai/usage.js';
 import { Prose } from './prose.js';
 import { PROTOCOL } from './protocol.js';
 import { ToolCalls } from './tool-calls.js';
+import { plainFrame } from './plain-frame.js';
 
 const FINISH_REASONS = new Map<string, FinishReason>([
   ['stop', 'stop'],
@@ -35,6 +36,7 @@ const usageOf = usageReader('prompt_tokens', 'completion_tokens');
 
 /** Reads Chat Completions by its shape, whoever sent it. A buffered reply is a stream of one chunk. */
 export class ChatDecoder implements Decoder {
+  readonly plainFrame = plainFrame;
   readonly #reply: ReplyBuilder;
   readonly #prose: Prose;
   #calls: ToolCalls | undefined;
@@ -61,7 +63,7 @@ export class ChatDecoder implements Decoder {
     const groq = objectOf(chunk.x_groq);
     const usage = chunk.usage ?? groq.usage;
     if (chunk.choices === undefined && !usage && !groq.error) return this.#opaque({ event: chunk });
-    this.#lastChunk = chunk;
+    if (chunk.id !== undefined || !this.#lastChunk) this.#lastChunk = chunk;
     if (typeof chunk.request_id === 'string') this.#reply.providerRequestId ??= chunk.request_id;
     if (usage) this.#reply.reportUsage(usageOf((this.#usage = usage)));
 

@@ -7,6 +7,7 @@ import { itemsOf, malformed, objectOf, textOf } from '../http/fields.js';
 import { VendorFailure } from '../http/vendor-failure.js';
 import { usageReader } from '../openai/usage.js';
 import { opaque, OutputItem } from './output-item.js';
+import { plainFrame } from './plain-frame.js';
 
 /** By the reason that a response is incomplete, or else by its status. */
 const FINISH_REASONS = new Map<string, FinishReason>([
@@ -32,6 +33,7 @@ const usageOf = usageReader('input_tokens', 'output_tokens');
 
 /** Reads Responses. A buffered reply is a stream's last event, with no item seen before it. */
 export class ResponsesDecoder implements Decoder {
+  readonly plainFrame = plainFrame;
   readonly #reply: ReplyBuilder;
   readonly #items: OutputItem[] = [];
   /** By `output_index`, since some gateways change ids with every event, or by id, since llama.cpp has no index. */
