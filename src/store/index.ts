@@ -3,4 +3,11 @@ export type { AccountOptions, AccountStatus, Amount, Period, StoredAccount } fro
 export type { PostgresPool } from './postgres-driver.js';
 export type { Pruned } from './prune.js';
 export type { SqliteDatabase } from './sqlite-driver.js';
-export { postgresStore, sqliteStore, type SlotsOptions, type Store, type StoreOptions } from './store.js';
+export {
+  postgresStore,
+  sqliteStore,
+  type PostgresStoreOptions,
+  type SlotsOptions,
+  type Store,
+  type StoreOptions,
+} from './store.js';

@@ -117,7 +117,8 @@ export function createJournal(database: Database): Journal {
     uncertain: ({ tenant, limit, after }) =>
       database.run({ after: JOURNAL }, async (session) => {
         const rows = await session.query(sql`
-          SELECT * FROM sluice_executions
+          SELECT id, idempotency_key, run_id, tenant, subject, tool, arguments, started_at, evidence
+          FROM sluice_executions
           WHERE tenant = ${tenant} AND ${isUncertain}
             AND seq > COALESCE((SELECT seq FROM sluice_executions WHERE id = ${after} AND tenant = ${tenant}), 0)
           ORDER BY seq LIMIT ${limit}`);

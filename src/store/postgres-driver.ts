@@ -1,9 +1,10 @@
+import { createHash } from 'node:crypto';
 import { ignore } from '../runtime/isolate.js';
 import type { Dialect, Driver, Session } from './driver.js';
 import { raw, sql, type Row, type Sql } from './sql.js';
 
 interface PostgresClient {
-  query(text: string, values: unknown[]): Promise<{ rows: unknown[] }>;
+  query(query: { text: string; values: unknown[]; name?: string }): Promise<{ rows: unknown[] }>;
   release(destroy?: boolean): void;
   on(event: 'error', listener: () => void): unknown;
   off(event: 'error', listener: () => void): unknown;
@@ -39,18 +40,16 @@ const POSTGRES: Dialect = {
 
 const placeholder = (position: number): string => `$${position}`;
 
-async function execute(client: PostgresClient, statement: Sql): Promise<Row[]> {
-  const { text, values } = statement.render(placeholder);
-  return (await client.query(text, values)).rows as Row[];
-}
-
 /** Borrows a client of the host's pool for each statement. */
 export class PostgresDriver implements Driver {
   readonly dialect = POSTGRES;
   readonly #pool: PostgresPool;
+  /** The name under which each text is prepared. Planning a reservation takes longer than making it. */
+  readonly #names: Map<string, string> | undefined;
 
-  constructor(pool: PostgresPool) {
+  constructor(pool: PostgresPool, prepare = true) {
     this.#pool = pool;
+    this.#names = prepare ? new Map() : undefined;
     // When the server restarts, the pool reports each idle client, and with no listener that ends the process.
     pool.off('error', ignore);
     pool.on('error', ignore);
@@ -58,18 +57,29 @@ export class PostgresDriver implements Driver {
 
   session(signal: AbortSignal): Session {
     const query = (statement: Sql): Promise<Row[]> =>
-      this.#borrow(signal, (client) => execute(client, statement));
+      this.#borrow(signal, (client) => this.#execute(client, statement));
     return {
       query,
       chain: (first, second) => query(sql`WITH step AS (${first}) ${second}`),
       transaction: (script) =>
         this.#borrow(signal, async (client) => {
-          await execute(client, sql`BEGIN ISOLATION LEVEL READ COMMITTED`);
+          await this.#execute(client, sql`BEGIN ISOLATION LEVEL READ COMMITTED`);
           const steps = script();
-          for (let step = steps.next(); !step.done;) step = steps.next(await execute(client, step.value));
-          await execute(client, sql`COMMIT`);
+          for (let step = steps.next(); !step.done;)
+            step = steps.next(await this.#execute(client, step.value));
+          await this.#execute(client, sql`COMMIT`);
         }),
     };
+  }
+
+  async #execute(client: PostgresClient, statement: Sql): Promise<Row[]> {
+    const { text, values } = statement.render(placeholder);
+    // Other stores, of other releases too, may share the pool, so a name depends on nothing but the text.
+    if (this.#names && !this.#names.has(text)) {
+      this.#names.set(text, `sluice_${createHash('sha256').update(text).digest('base64url')}`);
+    }
+    const name = this.#names?.get(text);
+    return (await client.query({ text, values, ...(name && { name }) })).rows as Row[];
   }
 
   /** A client that failed or ran out of time is destroyed, which also rolls back its transaction. */

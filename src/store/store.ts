@@ -1,6 +1,7 @@
 import { currency } from '../budget/pricing.js';
 import type { SharedSlots } from '../policies/shared-pool.js';
 import {
+  boolean,
   duration,
   expecting,
   integer,
@@ -30,6 +31,12 @@ export interface StoreOptions {
   readonly timeoutMs?: number | undefined;
 }
 
+/** The options of `postgresStore`. */
+export interface PostgresStoreOptions extends StoreOptions {
+  /** Set it to false behind a connection pooler that does not keep prepared statements. */
+  readonly prepare?: boolean | undefined;
+}
+
 /** The options of `store.slots`. */
 export interface SlotsOptions {
   /** How long a dead replica's slots stay taken: 30 s unless set. A live one renews them thrice as often. */
@@ -46,7 +53,8 @@ export interface Store extends DurableStore {
   prune(options: { readonly olderThanMs: number }): Promise<Pruned>;
 }
 
-const storeOptions = shape({}, { timeoutMs: duration() });
+const sqliteOptions = shape({}, { timeoutMs: duration() });
+const postgresOptions = shape({}, { timeoutMs: duration(), prepare: boolean });
 const accountOptions = shape(
   { period: oneOf('hour', 'day', 'month', 'total') },
   { maxCostMicros: integer(0), maxTotalTokens: integer(0), currency },
@@ -65,8 +73,7 @@ const postgresPool = expecting<PostgresPool>(
   (value) => isRecord(value) && typeof value.connect === 'function' && 'totalCount' in value,
 );
 
-async function open(name: string, driver: Driver, options: StoreOptions | undefined): Promise<Store> {
-  const { timeoutMs = 10_000 } = readOptions(storeOptions, options, name);
+async function open(driver: Driver, timeoutMs = 10_000): Promise<Store> {
   const database = new Database(driver, timeoutMs);
   await migrate(database);
   return {
@@ -93,11 +100,12 @@ async function open(name: string, driver: Driver, options: StoreOptions | undefi
  */
 export async function sqliteStore(db: SqliteDatabase, options?: StoreOptions): Promise<Store> {
   const driver = new SqliteDriver(read(sqliteDatabase, db, 'sqliteStore: db', 'invalid_options'));
-  return open('sqliteStore', driver, options);
+  return open(driver, readOptions(sqliteOptions, options, 'sqliteStore').timeoutMs);
 }
 
 /** A store for replicas on any number of machines. It makes or migrates its tables in the current schema. */
-export async function postgresStore(pool: PostgresPool, options?: StoreOptions): Promise<Store> {
-  const driver = new PostgresDriver(read(postgresPool, pool, 'postgresStore: pool', 'invalid_options'));
-  return open('postgresStore', driver, options);
+export async function postgresStore(pool: PostgresPool, options?: PostgresStoreOptions): Promise<Store> {
+  const checked = read(postgresPool, pool, 'postgresStore: pool', 'invalid_options');
+  const { timeoutMs, prepare } = readOptions(postgresOptions, options, 'postgresStore');
+  return open(new PostgresDriver(checked, prepare), timeoutMs);
 }

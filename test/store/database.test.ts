@@ -137,6 +137,13 @@ describe.each(STORES.filter(({ name }) => name === 'PostgreSQL'))(
       expect(await outcomeOf(account.reserve(CHARGE))).toBe('ok');
     });
 
+    test.each([true, false])('with prepare: %s, statements are prepared or not', async (prepare) => {
+      const { open, handle } = (await create()).connection();
+      await accountOf(await open({ prepare })).reserve(CHARGE);
+      const { rowCount } = await handle.query('SELECT 1 FROM pg_prepared_statements');
+      expect(rowCount > 0).toBe(prepare);
+    });
+
     test('a connection that falls silent is dropped at the deadline', async () => {
       const { pool, account, silence } = await relayed();
       silence();
