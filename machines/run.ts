@@ -146,11 +146,12 @@ export const runMachine = chart.createMachine({
     streaming: { on: interruptible },
     executing: { entry: 'execute', on: interruptible },
     concluding: { entry: 'concludeTurn', on: interruptible },
-    saving: { entry: 'checkpoint', on: interruptible },
+    saving: { entry: 'checkpoint', on: { cancel: 'cancelling', close: 'suspending' } },
     // Both wait for the step that was cut short, to learn what its tools did.
     cancelling: { entry: 'closeQueue', on: { 'step.*': fail('error') } },
     suspending: { on: { 'step.*': [...decided, stop('suspended')] } },
-    // The queue closes in the same turn as the decision to stop, so no accepted message is dropped.
+    // The queue closes in the same turn as the decision to stop, so no accepted message is dropped. A cancel
+    // or a close is too late here: the write may have committed, and the caller must hear what the store holds.
     stopping: { entry: ['closeQueue', 'store'], on: { 'step.done': 'finishing' } },
     finishing: {
       entry: ['closeQueue', 'report'],

@@ -25,7 +25,7 @@ export async function concludeTurn(run: Run): Promise<void> {
   const { state } = run;
   const turn = state.turn!;
   // An answer that was written without a waiting message is not final, so its function does not run.
-  if (turn.candidate && !hasPendingMessages(run)) run.answer = await finished(run, turn, turn.candidate);
+  if (turn.candidate && !hasPendingMessages(run)) state.answer = await finished(run, turn, turn.candidate);
   state.messages.push(...messagesOf(turn));
   state.turn = undefined;
 }

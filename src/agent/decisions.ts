@@ -14,6 +14,7 @@ import {
 } from '../runtime/check.js';
 import { AiError } from '../runtime/errors.js';
 import { boundedJson } from '../runtime/json.js';
+import { clip } from '../tools/clip.js';
 import { MAX_SAFE_MESSAGE } from '../tools/outcome.js';
 import type { RunState } from './run-state.js';
 import { answerCall, failure, type Call, type CallResult } from './turn.js';
@@ -34,11 +35,11 @@ export function readDecisions(decisions: unknown, maxResultBytes: number): Rulin
   const ruling: Check<Ruling> = (given) => {
     const { action } = record(given);
     if (action === 'deny') {
-      const { id, reason } = denial(given);
+      const { id, reason = '' } = denial(given);
       return {
         id,
         action,
-        result: failure(`Denied: ${reason?.slice(0, MAX_SAFE_MESSAGE) || 'this call was not approved.'}`),
+        result: failure(`Denied: ${clip(reason, MAX_SAFE_MESSAGE) || 'this call was not approved.'}`),
       };
     }
     if (action !== 'result') return { ...approval(given), result: undefined };

@@ -7,7 +7,7 @@ import type { OutputSpec } from './output.js';
 import { AgentRunError, type RunRemains, type RunResult } from './results.js';
 import { describeCall, type Run } from './run.js';
 import type { AgentSettings } from './settings.js';
-import { messagesOf } from './turn.js';
+import { messagesOf, standingOf } from './turn.js';
 
 export type AnyRunResult = RunResult<OutputSpec>;
 
@@ -22,7 +22,8 @@ function remainsOf({ runId, book, state, inbox }: Run, keepPending: boolean): Ru
   };
 }
 
-function detailsOf({ answer, state }: Run, status: RunEnding): object | undefined {
+function detailsOf({ state }: Run, status: RunEnding): object | undefined {
+  const { answer } = state;
   if (status === 'completed')
     return { output: answer!.value, outputName: answer!.name, outputJson: answer!.json };
   if (status !== 'paused') return undefined;
@@ -60,7 +61,10 @@ export function runError(
   { runId, from }: Pick<RunRequest, 'runId' | 'from'>,
   run?: Run,
 ): AgentRunError {
-  if (run) return new AgentRunError(reason, remainsOf(run, reason.code !== 'cancelled'));
+  if (run) {
+    const inDoubt = standingOf(run.state.turn) === 'uncertain';
+    return new AgentRunError(reason, remainsOf(run, reason.code !== 'cancelled'), inDoubt);
+  }
   const messages = 'messages' in from ? toHistory(from.messages) : [];
   return new AgentRunError(reason, { runId, ledger: new Bookkeeper({}).ledger, receipts: [], messages });
 }

@@ -3,7 +3,6 @@ import { deadlineWithin } from '../calls/dispatch.js';
 import { withInstruction } from '../model/instructions.js';
 import type { ModelRequest, RequestTool } from '../model/request.js';
 import { read, string } from '../runtime/check.js';
-import { AiError } from '../runtime/errors.js';
 import { toHistory } from './history.js';
 import { judgeReply, SKIPPED } from './judge.js';
 import { askHost, contextOf, describeCall, type Run } from './run.js';
@@ -105,7 +104,7 @@ function admit({ state, settings, audience }: Run, turn: Turn): void {
 /** Asks the model, and makes its reply the run's turn. */
 export async function requestTurn(run: Run, onOutput: () => void): Promise<void> {
   const { settings, state, book, audience } = run;
-  run.answer = undefined;
+  state.answer = undefined;
   state.steps++;
   takePendingMessages(run);
   const request = await buildRequest(run);
@@ -141,7 +140,7 @@ export async function requestTurn(run: Run, onOutput: () => void): Promise<void>
     admit(run, turn!);
   } catch (error) {
     // A refused reply stays in the history. One whose check a drain cut short is asked for again on resume.
-    if (turn && !(error instanceof AiError && error.code === 'closed'))
+    if (turn && run.scope.root.stopCode !== 'closed')
       state.turn = turn.calls.length > 0 ? turn : newTurn(turn.message);
     throw error;
   } finally {

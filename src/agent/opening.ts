@@ -73,10 +73,11 @@ function makeRun(
   }
   const book = new Bookkeeper(budget, entries);
   const { scope, record, audience } = opener;
+  const spentMs = Math.max(0, settings.timeoutMs - remainingMs);
   return {
     settings,
     runId,
-    scope: { ...scope, deadlineAt: scope.deadlineAt - settings.timeoutMs + remainingMs, ledger: book },
+    scope: { ...scope, deadlineAt: scope.deadlineAt - spentMs, ledger: book },
     principal,
     deps: options.deps,
     requestId: options.requestId ?? saved.requestId,
@@ -89,7 +90,6 @@ function makeRun(
     lease: record?.lease,
     inbox: options.pendingMessages,
     audience,
-    answer: undefined,
   };
 }
 
@@ -174,7 +174,7 @@ async function resume(
   opener.opened(run);
   run.audience?.tell({ type: 'run_start', runId });
   for (const call of denied) finishCall(run, call, 'denied', call.result!);
-  if (stored.status !== 'paused') await recoverCalls(run, requireStore(settings).journal);
+  if (stored.status !== 'paused') await recoverCalls(run, requireStore(settings).journal, scope);
 }
 
 /** The first step of a run: says who is calling, then makes the run or claims it from the store. */

@@ -13,6 +13,7 @@ import {
 } from '../runtime/check.js';
 import { compileSchema, type CompiledSchema } from '../schema/compile.js';
 import type { Infer, Schema } from '../schema/schema.js';
+import { clip } from '../tools/clip.js';
 import { MAX_SAFE_MESSAGE } from '../tools/outcome.js';
 import type { OutputContext } from './context.js';
 
@@ -22,7 +23,7 @@ export class OutputRetry extends Error {
 
   /** The model reads the message, so it should say what to change, and nothing secret. */
   constructor(message: string) {
-    super(message.slice(0, MAX_SAFE_MESSAGE));
+    super(clip(message, MAX_SAFE_MESSAGE));
   }
 }
 

@@ -89,8 +89,11 @@ export class AgentRunError extends AiError implements RunRemains {
   /** The provider's error, if that is what ended it. */
   declare readonly cause?: AiProviderError;
 
-  constructor(reason: AiError, { runId, ledger, receipts, messages }: RunRemains) {
-    const effect = combineEffects(effectOf(ledger, reason.effect), effectOfReceipts(receipts));
+  /** `inDoubt` is for a call that another replica may have begun, which has no receipt here. */
+  constructor(reason: AiError, { runId, ledger, receipts, messages }: RunRemains, inDoubt = false) {
+    const effect = inDoubt
+      ? 'unknown'
+      : combineEffects(effectOf(ledger, reason.effect), effectOfReceipts(receipts));
     super(reason.code, reason.message, { effect, attempts: ledger.requests });
     this.runId = runId;
     this.receipts = receipts;

@@ -53,8 +53,9 @@ export class RunRecord {
     throw alreadyDecided();
   }
 
-  async checkpoint(state: string): Promise<void> {
-    this.#state = state;
+  /** Without a state, it only makes sure of the lease. */
+  async checkpoint(state?: string): Promise<void> {
+    this.#state = state ?? this.#state;
     requireHeld(await (this.#writing = this.#runs.renew(this.lease, this.#settings.leaseMs, state)));
   }
 

@@ -21,17 +21,19 @@ import { AiError, withThrown } from '../runtime/errors.js';
 import { copyJson, json, parseJson } from '../runtime/json.js';
 import { readAnyMessages, toHistory } from './history.js';
 import type { RunReceipt } from './results.js';
-import { toolCallsIn, type Turn } from './turn.js';
+import { toolCallsIn, type Candidate, type Turn } from './turn.js';
 
 /** All that a run needs to go on, here or on another replica. */
 export interface RunState {
   readonly messages: RequestMessage[];
   turn?: Turn | undefined;
+  /** The final output, from the end of its turn until a new message starts another. */
+  answer?: Candidate | undefined;
   /** Messages that were accepted for the next request. */
   pending: RequestMessage[];
   readonly receipts: RunReceipt[];
   /** The ids of the calls that have had their decision. */
-  readonly decided: string[];
+  decided: string[];
   steps: number;
   toolCalls: number;
   outputRetries: number;
@@ -52,23 +54,37 @@ export interface Checkpoint extends RunState {
 /** Raise it when a change makes an older reader wrong, and migrate the older formats in `parseCheckpoint`. */
 const FORMAT = 1;
 
-function storedTurn({ message, calls, candidate, feedback }: Turn): object {
-  const turn = { content: message.content, calls: calls.map(({ part: _part, ...call }) => call), feedback };
+const ANSWER_AGAIN = 'Give your final answer again.';
+
+/** Nothing, if the host made something of the output that JSON would change, such as a Date. */
+function storable(candidate: Candidate | undefined): Candidate | undefined {
   try {
-    return { ...turn, candidate: candidate && { ...candidate, value: copyJson(candidate.value) } };
+    return candidate && { ...candidate, value: copyJson(candidate.value) };
   } catch {
-    // A validator made something of the output that JSON would change, such as a Date.
-    return { ...turn, feedback: 'Give your final answer again.' };
+    return undefined;
   }
+}
+
+function storedTurn({ message, calls, candidate, feedback }: Turn): object {
+  const kept = storable(candidate);
+  return {
+    content: message.content,
+    calls: calls.map(({ part: _part, ...call }) => call),
+    candidate: kept,
+    feedback: candidate && !kept ? ANSWER_AGAIN : feedback,
+  };
 }
 
 export function serializeCheckpoint(checkpoint: Checkpoint, maxStateBytes: number): string {
   const { messages, pending, turn } = checkpoint;
+  const answer = storable(checkpoint.answer);
+  const isAnswerLost = checkpoint.answer && !answer && pending.length === 0;
   const text = JSON.stringify({
     format: FORMAT,
     ...checkpoint,
     messages: toHistory(messages),
-    pending: toHistory(pending),
+    pending: isAnswerLost ? [{ role: 'user', content: ANSWER_AGAIN }] : toHistory(pending),
+    answer,
     turn: turn && storedTurn(turn),
   });
   if (Buffer.byteLength(text) <= maxStateBytes) return text;
@@ -83,6 +99,8 @@ const result = shape({ content: json }, { isError: boolean });
 const messages = (value: unknown): RequestMessage[] =>
   Array.isArray(value) && value.length === 0 ? [] : readAnyMessages(value);
 
+const candidate = shape({ name: string, json: string, value: json }, { callId: string });
+
 const turnFields = shape(
   {
     content: assistantParts,
@@ -93,7 +111,7 @@ const turnFields = shape(
       ),
     ),
   },
-  { candidate: shape({ name: string, json: string, value: json }, { callId: string }), feedback: string },
+  { candidate, feedback: string },
 );
 
 function turn(value: unknown): Turn {
@@ -103,7 +121,10 @@ function turn(value: unknown): Turn {
   const whole = calls.every(({ status, result, mode }) =>
     status === 'done' ? result : status !== 'deferred' || mode,
   );
-  if (parts.length !== calls.length || !whole) throw new Invalid('does not match its calls');
+  const isDistinct = (all: readonly { id: string }[]): boolean =>
+    new Set(all.map(({ id }) => id)).size === all.length;
+  if (parts.length !== calls.length || !whole || !isDistinct(parts) || !isDistinct(calls))
+    throw new Invalid('does not match its calls');
   return { message, calls: calls.map((call, at) => ({ ...call, part: parts[at]! })), ...rest };
 }
 
@@ -144,7 +165,7 @@ const checkpoint = shape(
     ),
     remainingMs: number(0, Number.MAX_SAFE_INTEGER),
   },
-  { turn, requestId: string },
+  { turn, answer: candidate, requestId: string },
 );
 
 export function parseCheckpoint(text: string | undefined): Checkpoint {

@@ -109,7 +109,16 @@ export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {
   }
 
   execute(): void {
-    this.#step(true, () => executeTurn(this.#run!));
+    this.#step(true, async () => {
+      try {
+        await executeTurn(this.#run!);
+      } catch (error) {
+        // The journal refuses a cancelled run as it does a lapsed lease. The run's row says which it was.
+        if (toAiError(error).code === 'lease_lost')
+          await callHost('the store', this.#run!.scope, () => this.record!.checkpoint());
+        throw error;
+      }
+    });
   }
 
   concludeTurn(): void {
@@ -128,9 +137,12 @@ export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {
       const { record } = this;
       if (!record) return;
       const state = ending === 'completed' ? undefined : checkpointOf(this.#run!);
-      const release = (): Promise<void> => record.release(ending, state);
       // A run that is out of time or grace must still be written. The store's own timeout bounds that.
-      await (this.stopCode || this.#overdue ? release() : callHost('the store', this.#run!.scope, release));
+      await record.release(ending, state).catch((thrown: unknown) => {
+        // It is this failure, and not the close that led to the write, that says what became of the run.
+        if (this.stopCode === 'closed') this.#error = undefined;
+        throw thrown;
+      });
     });
   }
 
@@ -172,7 +184,7 @@ export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {
     const run = this.#run;
     return {
       turn: standingOf(run?.state.turn),
-      answered: run?.answer !== undefined && !hasPendingMessages(run),
+      answered: run?.state.answer !== undefined && !hasPendingMessages(run),
       toolCalls: run?.state.toolCalls ?? 0,
       outputRetries: run?.state.outputRetries ?? 0,
       unsaved: this.#unsaved,
@@ -196,10 +208,17 @@ export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {
     const error = runError(reason, this.#request, this.#run);
     this.#inDoubt = error.effect === 'unknown';
     this.#failedWith = error.code;
-    // Until the run is open nothing of it has happened, so a pause that was claimed is left for a resume too.
-    if (PASSING_FAULTS.has(reason.code) || !this.#run) this.record?.abandon('suspended', this.#latestState());
+    if (this.#isLeftForResume(reason)) this.record?.abandon('suspended', this.#latestState());
     else this.record?.abandon(reason.code === 'cancelled' ? 'cancelled' : 'failed');
     this.#outcome.reject(error);
+  }
+
+  #isLeftForResume({ code }: AiError): boolean {
+    const run = this.#run;
+    // The caller of a new run that did nothing will start it again, so nobody else may.
+    if ('messages' in this.#request.from && !run?.state.steps) return false;
+    // A pause that was claimed, and never opened, is sound too.
+    return run ? PASSING_FAULTS.has(code) : code !== 'cancelled';
   }
 
   #latestState(): string | undefined {

@@ -15,7 +15,7 @@ import type { Inbox } from './pending.js';
 import type { AgentEvent, RunCall } from './results.js';
 import type { RunState } from './run-state.js';
 import type { AgentSettings } from './settings.js';
-import type { Call, Candidate } from './turn.js';
+import type { Call } from './turn.js';
 
 type UntypedEvent =
   | AgentEvent<OutputSpec>
@@ -40,18 +40,17 @@ export interface Run {
   readonly lease: RunLease | undefined;
   readonly inbox: Inbox | undefined;
   readonly audience: Audience | undefined;
-  /** The final output, from the end of its turn until a new message starts another. */
-  answer: Candidate | undefined;
 }
 
 export const hasPendingMessages = ({ state, inbox }: Run): boolean =>
   state.pending.length > 0 || inbox?.empty === false;
 
+/** The arguments are a copy, so that a host that redacts them does not change what runs. */
 export const describeCall = ({ id, part }: Call): RunCall => ({
   id,
   callId: part.id,
   name: part.name,
-  arguments: part.arguments,
+  arguments: structuredClone(part.arguments),
 });
 
 /** The history and the ledger are built only for a callback that reads them. */

@@ -8,6 +8,13 @@ import { OutputRetry } from './output.js';
 import { askHost, contextOf, type Audience, type Run } from './run.js';
 import { validated } from './validators.js';
 
+/*
+ * Validators get a copy of the whole output so far. Past its start they get one only when it has grown by a
+ * share of its length, which keeps the total linear.
+ */
+const FREE_LENGTH = 2048;
+const GROWTH = 1 + 1 / 64;
+
 /** Passes one reply's events to a run's audience, each followed by the snapshot of the output that it led to. */
 export class Snapshots implements Pick<Sink, 'event' | 'whenReady'> {
   readonly #run: Run;
@@ -19,6 +26,9 @@ export class Snapshots implements Pick<Sink, 'event' | 'whenReady'> {
   /** The newest snapshot that the validators have not seen. They see one at a time, and skip those in between. */
   #unchecked: { readonly outputName: string; readonly value: Json } | undefined;
   #checking = false;
+  /** The characters of output so far, and at the last snapshot. */
+  #length = 0;
+  #shownLength = 0;
   #began = false;
   #closed = false;
 
@@ -38,6 +48,7 @@ export class Snapshots implements Pick<Sink, 'event' | 'whenReady'> {
       event.type === 'part_delta' &&
       (this.#index === undefined ? event.kind === 'text' : event.index === this.#index)
     ) {
+      this.#length += event.delta.length;
       this.#feed?.push(event.delta);
     }
     return this.#audience.tell(event);
@@ -52,12 +63,19 @@ export class Snapshots implements Pick<Sink, 'event' | 'whenReady'> {
     this.#feed?.close();
   }
 
+  get #isAffordable(): boolean {
+    const isCopied = this.#run.settings.validators.length > 0;
+    return !isCopied || this.#length <= FREE_LENGTH || this.#length >= this.#shownLength * GROWTH;
+  }
+
   #follow(source: OutputSource | undefined, index?: number): void {
     if (!source) return;
     this.#index = index;
+    this.#length = 0;
     this.#feed = new PartialFeed(source.reader.partial(), (snapshot) => {
       const chosen = source.select(snapshot);
-      if (!chosen) return;
+      if (!chosen || !this.#isAffordable) return;
+      this.#shownLength = this.#length;
       this.#unchecked = { outputName: chosen.choice.name, value: chosen.value };
       if (!this.#checking) void this.#check();
     });

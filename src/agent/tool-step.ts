@@ -1,10 +1,11 @@
+import type { Scope } from '../calls/dispatch.js';
 import { callHost } from '../calls/host-call.js';
 import { AiError, type AiErrorCode } from '../runtime/errors.js';
 import type { Json } from '../runtime/json.js';
 import type { Journal } from '../store/contract.js';
 import type { OutcomeState, ToolFailure, ToolOutcome } from '../tools/outcome.js';
 import { describeCall, type Run } from './run.js';
-import { answerCall, describeIssues, failure, type Call, type CallResult } from './turn.js';
+import { answerCall, describeIssues, failure, WITHHELD, type Call, type CallResult } from './turn.js';
 
 /** These say nothing of the call, so it stays open and the run stops. */
 const INTERRUPTIONS: Partial<Record<AiErrorCode, string>> = {
@@ -61,7 +62,7 @@ function applyOutcome(run: Run, call: Call, outcome: ToolOutcome<Json | undefine
   }
   const interruption = outcome.code && INTERRUPTIONS[outcome.code];
   if (interruption) throw new AiError(outcome.code!, interruption);
-  finishCall(run, call, outcome.state, failure(explain(outcome)));
+  finishCall(run, call, outcome.state, call.supplied ? WITHHELD : failure(explain(outcome)));
 }
 
 async function runCall(run: Run, call: Call): Promise<void> {
@@ -84,6 +85,8 @@ async function runCall(run: Run, call: Call): Promise<void> {
   // It has just been validated and authorized again, which is all that a supplied result was waiting for.
   if (call.supplied && outcome.mode === 'external')
     return finishCall(run, call, call.supplied.isError ? 'failed' : 'succeeded', call.supplied);
+  // A tool whose mode has changed since the decision needs one of the other kind.
+  run.state.decided = run.state.decided.filter((id) => id !== call.id);
   call.status = 'deferred';
   call.mode = outcome.mode === 'external' ? 'external' : 'requires-approval';
   run.audience?.tell({ type: 'tool_deferred', ...describeCall(call), execution: call.mode });
@@ -105,18 +108,19 @@ export async function executeTurn(run: Run): Promise<void> {
   for (const group of groupsOf(run)) {
     // Every call of the group has its outcome before the run moves, or one that acted could go unnoticed.
     const settled = await Promise.allSettled(group.map((call) => runCall(run, call)));
+    if (group.some((call) => call.status === 'uncertain')) return;
     for (const each of settled) if (each.status === 'rejected') throw each.reason;
     if (group.some((call) => call.status !== 'done')) return;
   }
 }
 
 /** Learns from the journal what became of the calls that another replica, or an earlier resume, left unfinished. */
-export async function recoverCalls(run: Run, journal: Journal): Promise<void> {
+export async function recoverCalls(run: Run, journal: Journal, scope: Scope): Promise<void> {
   const unfinished =
     run.state.turn?.calls.filter(({ status }) => status === 'open' || status === 'uncertain') ?? [];
   // So they must stand in the history, should the journal not answer.
   for (const call of unfinished) call.status = 'uncertain';
-  const priors = await callHost('the store', run.scope, () =>
+  const priors = await callHost('the store', scope, () =>
     Promise.all(unfinished.map((call) => journal.recover(keyOf(run, call)))),
   );
   for (const [at, call] of unfinished.entries()) {

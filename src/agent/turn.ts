@@ -72,14 +72,19 @@ const UNFINISHED = {
   uncertain: failure('Uncertain: this call may or may not have had its effect. Do not repeat it.'),
 };
 
+/** For an external call whose result was supplied and not accepted. Its effect is not ours to deny. */
+export const WITHHELD = failure(
+  'Withheld: this call was carried out elsewhere, but its result cannot be shown. Do not repeat it.',
+);
+
 /** The messages of a turn. Every call has a result, finished or not, so a conversation can go on from them. */
 export function messagesOf({ message, calls, feedback }: Turn): RequestMessage[] {
   const messages: RequestMessage[] = [message];
-  const content = calls.map(({ part, status, result }): RequestToolResult => ({
+  const content = calls.map(({ part, status, result, supplied }): RequestToolResult => ({
     type: 'tool_result',
     callId: part.id,
     name: part.name,
-    ...(status === 'done' ? result! : UNFINISHED[status]),
+    ...(status === 'done' ? result! : supplied ? WITHHELD : UNFINISHED[status]),
   }));
   if (content.length > 0) messages.push({ role: 'tool', content });
   if (feedback !== undefined) messages.push({ role: 'user', content: feedback });
