@@ -55,7 +55,8 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
   #attempts = 0;
   #paused = false;
   #reported = false;
-  #succeeded = false;
+  /** What is told of the reply once the caller has it, and the task has let go of it. */
+  #summary: Pick<TaskDetails, 'usage' | 'finishReason' | 'providerRequestId'> | undefined;
 
   constructor(leaf: Leaf, request: ModelRequest, transmission: Transmission, scope: Scope, sink: Sink) {
     super(
@@ -88,14 +89,11 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
 
   details(): TaskDetails {
     const { maxTokens, temperature, topP, format } = this.request;
-    // A reply that came after the outcome is no part of it.
-    const result = this.#succeeded ? this.#result : undefined;
+
     return {
       endpoint: this.#leaf.endpoint,
       settings: { maxTokens, temperature, topP, json: format !== undefined },
-      usage: result?.usage,
-      finishReason: result?.finishReason,
-      providerRequestId: result?.providerRequestId,
+      ...this.#summary,
       ledger: this.#scope.ledger?.ledger,
     };
   }
@@ -246,18 +244,20 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
 
   #conclude(error: AiError | undefined): void {
     this.#reported = true;
-    this.#succeeded = !error;
-    this.#output = this.#held = undefined;
+    const result = error ? undefined : this.#result;
+    this.#summary = result && {
+      usage: result.usage,
+      finishReason: result.finishReason,
+      providerRequestId: result.providerRequestId,
+    };
+    this.#output = this.#held = this.#result = undefined;
     try {
       this.#watchdog.stop();
-      this.#await(
-        'settlement',
-        this.#reservation?.settle(error?.effect ?? 'known', error ? undefined : this.#result!.usage),
-      );
+      this.#await('settlement', this.#reservation?.settle(error?.effect ?? 'known', result?.usage));
     } finally {
       // A crash from here on finds the request reported, so the caller must hear whatever happens.
       if (error) this.#sink.fail(amend(error, { attempts: this.#attempts }));
-      else this.#sink.succeed(this.#result!);
+      else this.#sink.succeed(result!);
     }
   }
 

@@ -1,11 +1,12 @@
-import { createActor, toPromise, type Actor, type InspectionEvent } from 'xstate';
+import { createActor, toPromise, type Actor, type AnyActorRef, type InspectionEvent } from 'xstate';
 import { Handle, registryMachine, type RegistryEffects, type SlotPool } from '../../machines/index.js';
 import { duration, readOptions, shape } from './check.js';
 import { systemClock, Timer, type Clock } from './clock.js';
 import type { Probe } from './details.js';
 import { AiError } from './errors.js';
 import { ignore, notify } from './isolate.js';
-import { Task, type Keeper } from './task.js';
+import { Roster } from './roster.js';
+import { Task, type Holding, type Keeper } from './task.js';
 
 /** How long `close` waits. */
 export interface CloseOptions {
@@ -53,6 +54,14 @@ class BusyPools extends Set<SlotPool> {
   }
 }
 
+/**
+ * An XState system keeps a map of its running actors that it never reads. Tasks are our record of those, and
+ * the map would only keep ended ones from the garbage collector, as `Roster` explains.
+ */
+function keepNoRoll({ system }: AnyActorRef): void {
+  Object.assign(system, { _register: (sessionId: string) => sessionId });
+}
+
 const closeOptions = shape({}, { graceMs: duration(0), timeoutMs: duration() });
 
 let lastCallNumber = 0;
@@ -67,7 +76,7 @@ export class Owner implements Keeper, RegistryEffects {
   readonly probe: Probe | undefined;
   readonly pools: ReadonlySet<SlotPool> = new BusyPools();
   readonly #settings: OwnerSettings;
-  readonly #work = new Set<Task>();
+  readonly #work = new Roster<Task>();
   readonly #dependants = new Set<Owner>();
   readonly #timers: Timer[] = [];
   #actor: Actor<typeof registryMachine> | undefined;
@@ -98,6 +107,7 @@ export class Owner implements Keeper, RegistryEffects {
       ...(parent ? { id: 'owner', parent: this.registry.actor } : { id: 'registry' }),
       ...(inspectors?.length && { inspect }),
     });
+    if (!parent) keepNoRoll(this.#actor);
     return this.#actor.start();
   }
 
@@ -115,15 +125,14 @@ export class Owner implements Keeper, RegistryEffects {
     return this === other || (this.#settings.parent?.isUnder(other) ?? false);
   }
 
-  hold(task: Task): void {
-    this.#work.add(task);
-    this.#settings.parent?.hold(task);
+  hold(task: Task): Holding {
+    return { entry: this.#work.add(task), above: this.#settings.parent?.hold(task) };
   }
 
-  release(task: Task): void {
-    this.#work.delete(task);
+  release({ entry, above }: Holding): void {
+    this.#work.remove(entry);
     if (this.#watching) this.watchWork();
-    this.#settings.parent?.release(task);
+    this.#settings.parent?.release(above!);
   }
 
   /** Asks the registry to dispose of this owner when it closes. Until then the registry keeps it alive. */

@@ -2,6 +2,7 @@ import type { AsyncResource } from 'node:async_hooks';
 import type { SlotPool, SlotTicket } from '../../machines/index.js';
 import { AiError } from './errors.js';
 import type { Owner } from './owner.js';
+import { Roster, type Entry } from './roster.js';
 
 /** How much runs and how much waits. */
 export interface PoolStatus {
@@ -25,6 +26,7 @@ export class Ticket implements SlotTicket {
   readonly pool: Pool;
   state: SlotTicket['state'] = 'new';
   readonly #claimant: Claimant;
+  #place: Entry<Ticket> | undefined;
 
   constructor(pool: Pool, claimant: Claimant) {
     this.taskId = claimant.id;
@@ -44,6 +46,16 @@ export class Ticket implements SlotTicket {
   /** The work has started. */
   dispatched(): void {}
 
+  waitIn(queue: Roster<Ticket>): void {
+    this.#place = queue.add(this);
+    this.state = 'waiting';
+  }
+
+  leave(queue: Roster<Ticket>): void {
+    queue.remove(this.#place!);
+    this.state = 'done';
+  }
+
   granted(): void {
     this.#claimant.onGranted();
   }
@@ -55,12 +67,6 @@ export class Ticket implements SlotTicket {
   }
 }
 
-interface Place {
-  readonly ticket: Ticket;
-  ahead: Place | undefined;
-  behind: Place | undefined;
-}
-
 /** Slots and a queue, changed only by the registry's chart. Any waiter can leave in constant time. */
 export class Pool implements SlotPool {
   readonly kind: SlotPool['kind'];
@@ -70,9 +76,7 @@ export class Pool implements SlotPool {
   active = 0;
   queued = 0;
   readonly #registry: Owner;
-  readonly #places = new Map<Ticket, Place>();
-  #first: Place | undefined;
-  #last: Place | undefined;
+  readonly #waiting = new Roster<Ticket>();
 
   constructor(owner: Owner, kind: SlotPool['kind'], name: string, maxConcurrent: number, maxQueued: number) {
     this.#registry = owner.registry;
@@ -95,7 +99,7 @@ export class Pool implements SlotPool {
   }
 
   first(): Ticket | undefined {
-    return this.#first?.ticket;
+    return this.#waiting.first;
   }
 
   hasRoomFor(_ticket: Ticket): boolean {
@@ -103,23 +107,13 @@ export class Pool implements SlotPool {
   }
 
   enqueue(ticket: Ticket): void {
-    const place: Place = { ticket, ahead: this.#last, behind: undefined };
-    if (this.#last) this.#last.behind = place;
-    else this.#first = place;
-    this.#last = place;
-    this.queued = this.#places.set(ticket, place).size;
-    ticket.state = 'waiting';
+    ticket.waitIn(this.#waiting);
+    this.queued++;
   }
 
   dequeue(ticket: Ticket): void {
-    const { ahead, behind } = this.#places.get(ticket)!;
-    if (ahead) ahead.behind = behind;
-    else this.#first = behind;
-    if (behind) behind.ahead = ahead;
-    else this.#last = ahead;
-    this.#places.delete(ticket);
-    this.queued = this.#places.size;
-    ticket.state = 'done';
+    ticket.leave(this.#waiting);
+    this.queued--;
   }
 
   take(ticket: Ticket): void {

@@ -1,9 +1,10 @@
 import type { AnyActorRef } from 'xstate';
 import type { Owner } from './owner.js';
+import { Roster, type Entry } from './roster.js';
 import { Task } from './task.js';
 
 /** The tasks that watch one of the host's signals, through a single listener however many they are. */
-class SignalWatch extends Set<Task> {
+class SignalWatch extends Roster<Task> {
   handleEvent(): void {
     Task.stop(this, 'cancelled');
   }
@@ -11,16 +12,16 @@ class SignalWatch extends Set<Task> {
 
 const watches = new WeakMap<AbortSignal, SignalWatch>();
 
-function watch(signal: AbortSignal, task: Task): void {
+function watch(signal: AbortSignal, task: Task): Entry<Task> {
   let tasks = watches.get(signal);
   if (!tasks) watches.set(signal, (tasks = new SignalWatch()));
   if (tasks.size === 0) signal.addEventListener('abort', tasks);
-  tasks.add(task);
+  return tasks.add(task);
 }
 
-function unwatch(signal: AbortSignal, task: Task): void {
+function unwatch(signal: AbortSignal, entry: Entry<Task>): void {
   const tasks = watches.get(signal)!;
-  tasks.delete(task);
+  tasks.remove(entry);
   if (tasks.size === 0) signal.removeEventListener('abort', tasks);
 }
 
@@ -31,7 +32,9 @@ export class RootTask extends Task {
   dispatches = 0;
   readonly #owner: Owner;
   readonly #signal: AbortSignal | undefined;
+  readonly #watching: Entry<Task> | undefined;
   #reported = false;
+  #ended = false;
   #onEnded: (() => void) | undefined;
 
   constructor(owner: Owner, callNumber: number, signal: AbortSignal | undefined) {
@@ -40,7 +43,7 @@ export class RootTask extends Task {
     this.probe = owner.probe;
     this.#owner = owner;
     this.#signal = signal;
-    if (signal) watch(signal, this);
+    this.#watching = signal && watch(signal, this);
   }
 
   get actor(): AnyActorRef {
@@ -53,8 +56,8 @@ export class RootTask extends Task {
 
   /** The caller has its outcome. The task ends as soon as the work beneath it has. */
   reported(): void {
+    if (this.#signal && !this.#reported) unwatch(this.#signal, this.#watching!);
     this.#reported = true;
-    if (this.#signal) unwatch(this.#signal, this);
     this.onChildEnded();
   }
 
@@ -63,7 +66,8 @@ export class RootTask extends Task {
   }
 
   protected override onChildEnded(): void {
-    if (!this.#reported || this.hasLiveChildren()) return;
+    if (!this.#reported || this.#ended || this.hasLiveChildren()) return;
+    this.#ended = true;
     this.#onEnded?.();
     this.end();
   }

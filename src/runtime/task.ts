@@ -1,6 +1,7 @@
 import type { AnyActorRef } from 'xstate';
 import type { Probe } from './details.js';
 import { AiError, type AiErrorFacts } from './errors.js';
+import { Roster, type Entry } from './roster.js';
 
 /** Why work is told to stop: its caller gave up, or its owner is closing. */
 export type StopCode = 'cancelled' | 'closed';
@@ -8,7 +9,7 @@ export type StopCode = 'cancelled' | 'closed';
 const STOP_MESSAGES: Record<StopCode, string> = {
   cancelled: 'The call was cancelled by its caller.',
   closed:
-    'The provider or its registry is closing. Make a new one, or allow more time with close({ graceMs }).',
+    'What was called is closing, or its registry is. Make a new one, or allow more time with close({ graceMs }).',
 };
 
 export const stopError = (code: StopCode, facts?: AiErrorFacts): AiError =>
@@ -16,8 +17,14 @@ export const stopError = (code: StopCode, facts?: AiErrorFacts): AiError =>
 
 /** Whoever waits for a task before closing. */
 export interface Keeper {
-  hold(task: Task): void;
-  release(task: Task): void;
+  hold(task: Task): Holding;
+  release(holding: Holding): void;
+}
+
+/** A task's place with its keeper, and with each one above that. */
+export interface Holding {
+  readonly entry: Entry<Task>;
+  readonly above: Holding | undefined;
 }
 
 let lastTaskNumber = 0;
@@ -32,16 +39,18 @@ export abstract class Task {
   /** The tracer's probe of this task, or of the nearest one above that has one. */
   protected probe: Probe | undefined;
   readonly #keeper: Keeper | undefined;
-  #children: Set<Task> | undefined;
+  readonly #holding: Holding | undefined;
+  readonly #amongSiblings: Entry<Task> | undefined;
+  #children: Roster<Task> | undefined;
   #stopCode: StopCode | undefined;
 
   constructor(kind: string, parent: Task | undefined, keeper: Keeper | undefined) {
     this.id = `${kind}-${++lastTaskNumber}`;
     this.parent = parent;
     this.#keeper = keeper;
-    keeper?.hold(this);
+    this.#holding = keeper?.hold(this);
     if (!parent) return;
-    (parent.#children ??= new Set()).add(this);
+    this.#amongSiblings = (parent.#children ??= new Roster()).add(this);
     this.#stopCode = parent.#stopCode;
     this.probe = parent.probe;
   }
@@ -56,7 +65,7 @@ export abstract class Task {
       if (task.#stopCode) return;
       task.#stopCode = code;
       marked.push(task);
-      task.#children?.forEach(mark);
+      for (const child of task.#children ?? []) mark(child);
     };
     for (const task of tasks) mark(task);
     for (const task of marked) task.onStop(code);
@@ -93,9 +102,9 @@ export abstract class Task {
 
   /** Leaves the tree. Call it once, when all native work has ended. */
   protected end(): void {
-    this.#keeper?.release(this);
+    this.#keeper?.release(this.#holding!);
     if (!this.parent) return;
-    this.parent.#children?.delete(this);
+    this.parent.#children!.remove(this.#amongSiblings!);
     this.parent.onChildEnded();
   }
 }

@@ -129,6 +129,8 @@ export class Exchange implements Transmission, ReplyListener {
     } catch (thrown) {
       return this.#link.fail(this.#observed(thrown));
     }
+    // Parts of a task can sit in V8's old space, and would keep every delta alive until a full collection.
+    this.#reader = this.#reply = this.#decoder = undefined;
     this.#link.succeed(result);
   }
 
