@@ -101,10 +101,8 @@ export const attemptMachine = chart.createMachine({
         timeout: interrupt,
       },
     },
-    // Waits for the request, or the validator, that was running.
-    cancelling: {
-      on: { 'reply.received': 'finishing', 'reply.failed': 'finishing', 'output.*': 'finishing' },
-    },
+    // Waits for the validator that was running, or for the request, which fails once it is stopped.
+    cancelling: { on: { 'reply.failed': 'finishing', 'output.*': 'finishing' } },
     // A request whose transport ignores its abort outlives its own outcome.
     finishing: {
       exit: 'release',

@@ -32,6 +32,7 @@ const exceeded = (problem: string): AiError =>
 
 function settled(
   entry: LedgerEntry,
+  outputCap: number,
   prices: Pricing | undefined,
   effect: Effect,
   usage: Usage | undefined,
@@ -47,13 +48,18 @@ function settled(
     };
   }
   if (usage || effect === 'unknown') {
-    // Counts that cannot be priced still raise the reservation if they pass it, at the dearest rate.
-    const { inputTokens = 0, outputTokens = 0, totalTokens = 0 } = usage ?? {};
-    const excess = Math.max(0, Math.max(inputTokens + outputTokens, totalTokens) - entry.tokens);
+    // Counts that are partial or at odds never lower the reservation, but they can raise it.
+    // With no total to bound it, a side that was not counted keeps its share of the reservation.
+    const shares = usage?.totalTokens
+      ? {}
+      : { inputTokens: entry.tokens - outputCap, outputTokens: outputCap };
+    const { inputTokens = 0, outputTokens = 0, totalTokens = 0 } = { ...shares, ...usage };
+    const unallocated = Math.max(0, totalTokens - inputTokens - outputTokens);
     const cost = prices && {
-      costMicros: entry.costMicros! + Math.max(mostCostOf(prices, excess, 0), mostCostOf(prices, 0, excess)),
+      costMicros: Math.max(entry.costMicros!, mostCostOf(prices, inputTokens, outputTokens, unallocated)),
     };
-    return { ...entry, state: 'unknown', tokens: entry.tokens + excess, ...cost };
+    const tokens = Math.max(entry.tokens, inputTokens + outputTokens + unallocated);
+    return { ...entry, state: 'unknown', tokens, ...cost };
   }
   return { ...entry, state: 'released', tokens: 0, ...(prices && { costMicros: 0 }) };
 }
@@ -102,10 +108,13 @@ export class Bookkeeper implements Reserver {
       this.#entries.set(key, entry);
       return {
         settle: (effect, usage) => {
-          const final = settled(entry, prices, effect, usage);
+          const final = settled(entry, request.maxTokens!, prices, effect, usage);
           this.#entries.set(key, final);
           const { state, tokens, costMicros } = final;
-          return hold?.settle(state === 'unknown' || state === 'released' ? state : { tokens, costMicros });
+          if (state === 'released') return hold?.settle(state);
+          // An account keeps an unknown hold at its first size, so one that was raised is charged instead.
+          const stands = state === 'unknown' && tokens === entry.tokens && costMicros === entry.costMicros;
+          return hold?.settle(stands ? state : { tokens, costMicros });
         },
       };
     };
@@ -120,12 +129,13 @@ export class Bookkeeper implements Reserver {
 
   #quote(request: ModelRequest, provider: string, prices: Pricing | undefined): LedgerEntry {
     const { estimator = BYTE_ESTIMATOR, maxInputTokensPerAttempt = Infinity } = this.budget;
-    let input = NaN;
+    let estimate = NaN;
     try {
-      input = Math.ceil(estimator.estimate(request));
+      estimate = estimator.estimate(request);
     } catch {
       // What it threw may quote the prompt.
     }
+    const input = Number.isFinite(estimate) ? Math.ceil(estimate) : NaN;
     if (!(Number.isSafeInteger(input) && input >= 0)) {
       throw new AiError(
         'invalid_options',

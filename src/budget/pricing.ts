@@ -68,11 +68,15 @@ export function costOf(prices: Pricing, usage: CompleteUsage): number {
   );
 }
 
-/** The most that this many tokens can cost, whatever the cache does. */
-export function mostCostOf(prices: Pricing, inputTokens: number, outputTokens: number): number {
+/** The most that this many tokens can cost, whatever the cache does. `unallocated` ones may be of either kind. */
+export function mostCostOf(
+  prices: Pricing,
+  inputTokens: number,
+  outputTokens: number,
+  unallocated = 0,
+): number {
   const { cacheReadMicrosPerMillionTokens: read = 0, cacheWriteMicrosPerMillionTokens: write = 0 } = prices;
-  return micros(
-    [inputTokens, Math.max(prices.inputMicrosPerMillionTokens, read, write)],
-    [outputTokens, prices.outputMicrosPerMillionTokens],
-  );
+  const input = Math.max(prices.inputMicrosPerMillionTokens, read, write);
+  const output = prices.outputMicrosPerMillionTokens;
+  return micros([inputTokens, input], [outputTokens, output], [unallocated, Math.max(input, output)]);
 }

@@ -41,6 +41,8 @@ export interface AttemptPlan<T> {
   /** Where a stream's events go. */
   readonly output?: Pick<Sink, 'event' | 'whenReady'> | undefined;
   usageAccounted(): boolean;
+  /** Told once, before the outcome, how much text the model wrote. */
+  readonly countOutput?: ((bytes: number) => void) | undefined;
   /** It throws an `AiError` for a reply that no repair should follow. */
   judge(result: ChatResult, attempt: Signalled): Judgement<T> | Promise<Judgement<T>>;
 }
@@ -52,7 +54,7 @@ export interface Attempted<T> {
 }
 
 const INVALID = {
-  malformed_output: "The model's output is not JSON",
+  malformed_output: "The model's output is not JSON within the limits on depth and size",
   invalid_output: "The model's output does not pass its schema or validators",
 };
 
@@ -70,8 +72,8 @@ class AttemptTask<T>
   #aborter: AbortController | undefined;
   #result: ChatResult | undefined;
   #judgement: Judgement<T> | undefined;
-  /** Unset until the first output, and counted in characters, which never exceed bytes. */
-  #streamed: number | undefined;
+  /** Unset until the first output. */
+  #outputBytes: number | undefined;
   #reported = false;
 
   constructor(
@@ -155,7 +157,7 @@ class AttemptTask<T>
     this.context.runInAsyncScope(() => {
       try {
         if (this.stopCode) throw stopError(this.stopCode, { effect: 'known' });
-        if (Buffer.byteLength(this.#result!.text) > this.#plan.maxOutputBytes) throw this.#overflow();
+        if (this.#outputBytes! > this.#plan.maxOutputBytes) throw this.#overflow();
         const judging = this.#plan.judge(this.#result!, this);
         if (!(judging instanceof Promise)) return judged(judging);
         this.#watchdog.start();
@@ -174,6 +176,7 @@ class AttemptTask<T>
   report(verdict: AttemptVerdict, failure: Failure | undefined): void {
     this.#reported = true;
     this.#watchdog.stop();
+    this.#plan.countOutput?.(this.#outputBytes ?? 0);
     if (failure) return this.#reject(this.errorOf(failure));
     const judgement = this.#judgement!;
     if (judgement.ok || verdict === 'repair') return this.#resolve({ result: this.#result!, judgement });
@@ -196,12 +199,13 @@ class AttemptTask<T>
   // What its request, the pool, the watchdog and the tree say.
 
   event(event: PartEvent): boolean {
-    if (this.#streamed === undefined) {
-      this.#streamed = 0;
+    if (this.#outputBytes === undefined) {
+      this.#outputBytes = 0;
       this.tell({ type: 'reply.began' });
     }
-    if (event.type === 'part_delta' && event.kind === 'text') this.#streamed += event.delta.length;
-    if (this.#streamed <= this.#plan.maxOutputBytes) return this.#plan.output?.event(event) ?? true;
+    if (event.type === 'part_delta' && event.kind === 'text')
+      this.#outputBytes += Buffer.byteLength(event.delta);
+    if (this.#outputBytes <= this.#plan.maxOutputBytes) return this.#plan.output?.event(event) ?? true;
     this.tell({ type: 'reply.overflowed', failure: this.failureOf(this.#overflow()) });
     return true;
   }
@@ -212,6 +216,7 @@ class AttemptTask<T>
 
   succeed(result: ChatResult): void {
     this.#result = result;
+    this.#outputBytes = Buffer.byteLength(result.text);
     this.tell({ type: 'reply.received' });
   }
 
@@ -246,7 +251,7 @@ class AttemptTask<T>
   }
 
   get #effect(): Effect {
-    return this.#result ? 'known' : this.#streamed === undefined ? 'none' : 'unknown';
+    return this.#result ? 'known' : this.#outputBytes === undefined ? 'none' : 'unknown';
   }
 
   #error(code: AiErrorCode, message: string): AiError {

@@ -17,6 +17,6 @@ export const qualification = shape({
 export function requireSingleAttempt({ name, capabilities }: ProviderCore, qualified?: Qualification): void {
   if (capabilities.singleAttempt ?? qualified) return;
   const advice =
-    'If each send is one request with no side effect, declare capabilities: { singleAttempt: true }.';
+    'If each send is one request with no side effect, declare capabilities: { singleAttempt: true } on the provider.';
   throw new AiError('unsupported', `${name} may make requests that a budget cannot see. ${advice}`);
 }

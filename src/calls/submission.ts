@@ -1,17 +1,17 @@
 import { AsyncResource } from 'node:async_hooks';
 import type { Effect } from '../../machines/index.js';
 import { Bookkeeper } from '../budget/bookkeeper.js';
+import { effectOf } from '../budget/ledger.js';
 import { uncleanStop } from '../model/finish.js';
 import type { ChatResult, PartEvent } from '../model/reply.js';
 import type { CheckedOptions, OutputOption } from '../model/options.js';
 import type { ModelRequest, OutputFormat, RequestMessage } from '../model/request.js';
 import { read } from '../runtime/check.js';
-
 import { amend, toAiError, type AiError, type AiErrorFacts } from '../runtime/errors.js';
 import type { RootTask } from '../runtime/root-task.js';
 import { jsonSchemaOf } from '../schema/schema.js';
 import { wrapRoot } from '../schema/wrap-root.js';
-import type { ProviderCore, Sink } from './dispatch.js';
+import type { ProviderCore, Scope, Sink } from './dispatch.js';
 import { requireSingleAttempt } from './qualification.js';
 import { openScope } from './root-call.js';
 
@@ -66,7 +66,12 @@ export abstract class Submission implements Sink {
 
   /** Throws if the call is refused outright. */
   start(): void {
-    const scope = openScope(this.#core.owner, this.signal, this.#timeoutMs, this.#context, this.#book);
+    let scope: Scope;
+    try {
+      scope = openScope(this.#core.owner, this.signal, this.#timeoutMs, this.#context, this.#book);
+    } catch (thrown) {
+      throw amend(toAiError(thrown), this.facts('none'));
+    }
     this.#root = scope.root;
     const output = this.#output;
     if (!output) return this.#core.dispatch(this.request, scope, this);
@@ -100,8 +105,9 @@ export abstract class Submission implements Sink {
 
   /** What an error of this call should say of it. */
   protected facts(effect: Effect): AiErrorFacts {
-    const facts = { effect, attempts: this.#root?.dispatches ?? 0 };
-    return this.#book ? { ...facts, ledger: this.#book.ledger } : facts;
+    const attempts = this.#root?.dispatches ?? 0;
+    const ledger = this.#book?.ledger;
+    return ledger ? { effect: effectOf(ledger, effect), attempts, ledger } : { effect, attempts };
   }
 
   /** Bare text cannot show that it is incomplete, so a reply that is gets an error in its place. */

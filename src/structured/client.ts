@@ -1,6 +1,5 @@
 import { Bookkeeper } from '../budget/bookkeeper.js';
 import { budget, type Budget } from '../budget/budget.js';
-import type { Ledger } from '../budget/ledger.js';
 import { providerCore, type Provider } from '../calls/provider.js';
 import { qualification, requireSingleAttempt, type Qualification } from '../calls/qualification.js';
 import { commonRegistry, registryOwner, type Registry } from '../calls/registry.js';
@@ -17,6 +16,7 @@ import { stopError } from '../runtime/task.js';
 import type { DeepPartial, Infer, Schema } from '../schema/schema.js';
 import { StructuredResponseError } from './error.js';
 import { Generation, type ClientSettings } from './generation.js';
+import type { StructuredLedger } from './ledger.js';
 
 /** The options of `createStructuredClient`. docs/limits.md has the defaults. */
 export interface StructuredClientOptions {
@@ -57,7 +57,7 @@ export type GenerateOptions = Pick<
 /** A validated value, and what it cost. */
 export interface Generated<Data> {
   readonly data: Data;
-  readonly ledger: Ledger;
+  readonly ledger: StructuredLedger;
 }
 
 /** Snapshots of an attempt, each a prefix of the next and never changed, then the validated value. */
@@ -154,7 +154,11 @@ function streamOf(generation: Generation): Channel<StructuredEvent<unknown>> {
 export function createStructuredClient(options: StructuredClientOptions): StructuredClient {
   const settings = readOptions(settingsOf, options, 'createStructuredClient');
   const refusal = (thrown: unknown): StructuredResponseError =>
-    new StructuredResponseError(toAiError(thrown), new Bookkeeper(settings.budget).ledger);
+    new StructuredResponseError(toAiError(thrown), {
+      ...new Bookkeeper(settings.budget).ledger,
+      attempts: 0,
+      outputBytes: 0,
+    });
 
   return {
     generate(messages: unknown, output: unknown, options?: unknown) {

@@ -1,14 +1,15 @@
-import { effectOf, type Ledger } from '../budget/ledger.js';
+import { effectOf } from '../budget/ledger.js';
 import { AiError, AiProviderError, withThrown } from '../runtime/errors.js';
+import type { StructuredLedger } from './ledger.js';
 
 /** A generation that gave no value. It holds a code and the ledger, and nothing of the output. */
 export class StructuredResponseError extends AiError {
   override readonly name: string = 'StructuredResponseError';
-  declare readonly ledger: Ledger;
+  declare readonly ledger: StructuredLedger;
   /** The provider's error, if that is what ended it. */
   declare readonly cause?: AiProviderError;
 
-  constructor(reason: AiError, ledger: Ledger) {
+  constructor(reason: AiError, ledger: StructuredLedger) {
     super(reason.code, reason.message, {
       effect: effectOf(ledger, reason.effect),
       attempts: ledger.requests,

@@ -1,7 +1,6 @@
 import { AsyncResource } from 'node:async_hooks';
 import { Bookkeeper } from '../budget/bookkeeper.js';
 import { budget, type Budget } from '../budget/budget.js';
-import type { Ledger } from '../budget/ledger.js';
 import { runAttempt, type AttemptPlan } from '../calls/attempt-task.js';
 import type { ProviderCore } from '../calls/dispatch.js';
 import { PartialFeed } from '../calls/partial-feed.js';
@@ -19,6 +18,7 @@ import type { RootTask } from '../runtime/root-task.js';
 import { compileSchema } from '../schema/compile.js';
 import { OutputReader } from '../schema/output-reader.js';
 import { StructuredResponseError } from './error.js';
+import type { StructuredLedger } from './ledger.js';
 
 /** What all the generations of one client share. */
 export interface ClientSettings extends JsonLimits {
@@ -61,6 +61,8 @@ export class Generation {
   readonly #request: ModelRequest;
   readonly #timeoutMs: number;
   #root: RootTask | undefined;
+  #attempts = 0;
+  #outputBytes = 0;
 
   /** Checks and copies its arguments, and starts nothing. */
   constructor(
@@ -99,9 +101,10 @@ export class Generation {
     };
   }
 
-  async run(onPartial?: (value: Json, attempt: number) => void): Promise<{ data: unknown; ledger: Ledger }> {
-    const { provider, owner, pool, maxAttempts } = this.#settings;
-    let { maxOutputBytes } = this.#settings;
+  async run(
+    onPartial?: (value: Json, attempt: number) => void,
+  ): Promise<{ data: unknown; ledger: StructuredLedger }> {
+    const { provider, owner, pool, maxAttempts, maxOutputBytes } = this.#settings;
     let feed: PartialFeed | undefined;
     const output: AttemptPlan<unknown>['output'] = onPartial && {
       event(event) {
@@ -113,30 +116,37 @@ export class Generation {
     };
     const judge: AttemptPlan<unknown>['judge'] = (result) => {
       requireCleanStop(result);
+      if (result.finishReason === 'tool') {
+        throw new AiError('invalid_output', 'The model asked for a tool, and was offered none.', {
+          effect: 'known',
+        });
+      }
       return this.#reader.readText(result.text);
     };
     const usageAccounted = (): boolean => this.#book.allowsRepair;
+    const countOutput = (bytes: number): void => void (this.#outputBytes += bytes);
 
     try {
       const scope = openScope(owner, this.signal, this.#timeoutMs, this.#context, this.#book);
       this.#root = scope.root;
       for (let attempt = 1, request = this.#request; ; attempt++) {
+        this.#attempts = attempt;
         feed = onPartial && new PartialFeed(this.#reader.partial(), (value) => onPartial(value, attempt));
         const plan = {
           provider,
           request,
           attempt,
           maxAttempts,
-          maxOutputBytes,
+          maxOutputBytes: maxOutputBytes - this.#outputBytes,
           pool,
           output,
           usageAccounted,
+          countOutput,
           judge,
         };
-        const { result, judgement } = await runAttempt(plan, scope);
+        const { judgement } = await runAttempt(plan, scope);
         feed?.close();
-        if (judgement.ok) return { data: judgement.value, ledger: this.#book.ledger };
-        maxOutputBytes -= Buffer.byteLength(result.text);
+        if (judgement.ok) return { data: judgement.value, ledger: this.#ledger };
         request = { ...this.#request, messages: [...this.#request.messages, REPAIR] };
       }
     } catch (thrown) {
@@ -152,6 +162,10 @@ export class Generation {
   }
 
   failure(thrown: unknown): StructuredResponseError {
-    return new StructuredResponseError(toAiError(thrown), this.#book.ledger);
+    return new StructuredResponseError(toAiError(thrown), this.#ledger);
+  }
+
+  get #ledger(): StructuredLedger {
+    return { ...this.#book.ledger, attempts: this.#attempts, outputBytes: this.#outputBytes };
   }
 }

@@ -11,3 +11,4 @@ export {
   type StructuredEvent,
 } from './client.js';
 export { StructuredResponseError } from './error.js';
+export type { StructuredLedger } from './ledger.js';
