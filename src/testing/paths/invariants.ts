@@ -44,6 +44,10 @@ export class Invariants {
       const ended = history.has('transport.succeeded') || history.has('transport.failed');
       this.#require(ended, `${id} gave up its slot before its transport ended`);
     }
+    if (action === 'release' && actor.id === 'attempt' && history.has('validate')) {
+      const ended = [...history].some((each) => each.startsWith('output.'));
+      this.#require(ended, `${id} gave up its slot before its validator ended`);
+    }
     history.add(action);
   }
 
