@@ -75,3 +75,7 @@ export function byIdentity<Key extends object, Result>(compute: (key: Key) => Re
     return result;
   };
 }
+
+/** A value's type as `type` names it. An integer is a `number`. */
+export const jsonTypeOf = (value: Json): string =>
+  value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;

@@ -1,0 +1,44 @@
+import type { Json, JsonObject } from '../runtime/json.js';
+import { byIdentity, isObject, listOf, mapOf, mapSubschemas, mapValues } from './keywords.js';
+import { normalize, resolve } from './normalize.js';
+
+/** A schema whose root is a plain object. If `wrapped`, the host's value is that object's `value`. */
+export interface ObjectRooted {
+  readonly schema: JsonObject;
+  readonly wrapped: boolean;
+}
+
+/** Makes a schema of its own from one whose references are to the normal schema `root`. */
+export function detach(schema: JsonObject, root: JsonObject): JsonObject {
+  // No name in a normal schema has a space.
+  const retarget = ({ $defs: _, ...inner }: JsonObject): JsonObject =>
+    mapSubschemas(inner.$ref === '#' ? { ...inner, $ref: '#/$defs/the root' } : inner, retarget);
+  const $defs = mapValues({ ...mapOf(root.$defs), 'the root': root }, (target) =>
+    isObject(target) ? retarget(target) : target,
+  );
+  return normalize({ ...retarget(schema), $defs });
+}
+
+function hasUnion(root: JsonObject): boolean {
+  const parts = new Set<Json>([root]);
+  for (const part of parts) {
+    if (!isObject(part)) continue;
+    if ('anyOf' in part || 'oneOf' in part) return true;
+    if (typeof part.$ref === 'string') parts.add(resolve(root, part.$ref));
+    for (const inner of listOf(part.allOf)) parts.add(inner);
+  }
+  return false;
+}
+
+/** Vendors take only an object at the root, so a scalar, an array or a union becomes `{ value }`. */
+export const wrapRoot = byIdentity((jsonSchema: JsonObject): ObjectRooted => {
+  const root = normalize(jsonSchema);
+  if (root.type === 'object' && !hasUnion(root)) return { schema: root, wrapped: false };
+  const wrapper = {
+    type: 'object',
+    properties: { value: root },
+    required: ['value'],
+    additionalProperties: false,
+  };
+  return { schema: detach(wrapper, root), wrapped: true };
+});
