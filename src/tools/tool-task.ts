@@ -37,7 +37,7 @@ export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claim
   }
 
   get context(): AsyncResource {
-    return this.#scope.context;
+    return this.probe?.context ?? this.#scope.context;
   }
 
   start(): void {
