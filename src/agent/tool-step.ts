@@ -78,12 +78,13 @@ async function runCall(run: Run, call: Call): Promise<void> {
     key: keyOf(run, call),
     lease,
     mayDefer: lease !== undefined,
+    external: call.supplied !== undefined,
     approved,
   };
   const outcome = await settings.executor.execute(invocation, run.scope);
   if (outcome.state !== 'deferred') return applyOutcome(run, call, outcome);
   // It has just been validated and authorized again, which is all that a supplied result was waiting for.
-  if (call.supplied && outcome.mode === 'external')
+  if (call.supplied)
     return finishCall(run, call, call.supplied.isError ? 'failed' : 'succeeded', call.supplied);
   // A tool whose mode has changed since the decision needs one of the other kind.
   run.state.decided = run.state.decided.filter((id) => id !== call.id);

@@ -44,6 +44,8 @@ export interface Invocation {
   readonly lease?: RunLease | undefined;
   readonly mayDefer?: boolean;
   readonly approved?: boolean;
+  /** It has been carried out elsewhere, so whatever the tool says now, its handler must not run. */
+  readonly external?: boolean;
 }
 
 export type ExecutionOutcome =
@@ -124,7 +126,7 @@ export class Execution {
     const { authorize, modeOf } = this.tool;
     return andThen(authorize(this.#context, this.#args), (answer) => {
       if (answer !== true) return 'refused';
-      this.#mode = modeOf(this.#args);
+      this.#mode = this.call.external ? 'external' : modeOf(this.#args);
       return this.#mode === 'immediate' || (this.#mode === 'requires-approval' && this.call.approved)
         ? 'passed'
         : 'undecided';

@@ -288,6 +288,13 @@ describe.each(STORES)('$name', ({ create }) => {
       expect(resultsIn(messages)).toEqual([expect.stringMatching(/^Withheld/)]);
     });
 
+    test('that has its result is not run by a tool that has since become immediate', async () => {
+      const { replica, pause, runId, payments } = await paused({ pay: external });
+      const b = await replica({ pay: { execution: 'immediate' } });
+      expect(resultsIn((await b.resume(runId, supply(pause))).messages)).toEqual([{ ok: 1 }]);
+      expect(payments).toEqual([]);
+    });
+
     test('that was approved before it became external pauses again, and can be decided', async () => {
       const { replica, pause, runId } = await paused();
       const b = await replica({ pay: external });
