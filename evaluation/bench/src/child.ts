@@ -11,10 +11,10 @@ export class Child<Api extends Methods<Api>> {
   readonly #process: ChildProcess;
   readonly #exited = new AbortController();
 
-  constructor(module: URL) {
+  constructor(module: URL, env: NodeJS.ProcessEnv = {}) {
     // Neither the parent's flags nor its environment are passed on: a loader, a proxy or an SDK's
     // own variables would change what is measured, or where it connects.
-    this.#process = fork(module, { execArgv: ['--expose-gc'], env: {}, stdio: ['ignore', 2, 2, 'ipc'] });
+    this.#process = fork(module, { execArgv: ['--expose-gc'], env, stdio: ['ignore', 2, 2, 'ipc'] });
     this.#process.on('exit', (code, signal) => this.#exited.abort(`The process ended (${signal ?? code}).`));
   }
 

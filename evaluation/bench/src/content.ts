@@ -1,4 +1,4 @@
-import type { Protocol, Workload } from './row.js';
+import type { Protocol, Workload } from './workload.js';
 
 export const apiKey = 'bench-key-0123456789abcdef';
 export const maxTokens = 1024;
@@ -39,15 +39,18 @@ export function generator(seed: number): () => number {
   return () => (state = (state * 48_271) % 0x7fff_ffff);
 }
 
-function prose(length: number, seed: number): string[] {
+const cjkTokens = (
+  '水位|が|上の|印|に達する|と|、|水門|は|開き|ます|。|管理员|每天|两次|记录|下游|的|流量|，|因为|泥沙|会改变|河道' +
+  '|。\n\n|「|高潮|」|수문|은| 천천히| 열립니다|14|時|🌊'
+).split('|');
+
+function pick(from: readonly string[], length: number, seed: number): string[] {
   const next = generator(seed);
-  return Array.from({ length }, () => tokens[next() % tokens.length]!);
+  return Array.from({ length }, () => from[next() % from.length]!);
 }
 
-/** The deltas of the answer that the server gives, and that every contender must hand back. */
-export function answer(workload: Workload): string[] {
-  return prose(workload.deltas, 1);
-}
+export const prose = (length: number, seed: number): string[] => pick(tokens, length, seed);
+export const cjkProse = (length: number, seed: number): string[] => pick(cjkTokens, length, seed);
 
 export interface Turn {
   readonly role: 'user' | 'assistant';
@@ -61,7 +64,7 @@ export interface Prompt {
   readonly image: Buffer | undefined;
 }
 
-export function prompt({ messages, imageBytes }: Workload): Prompt {
+export function prompt({ messages = 1, imageBytes }: Workload): Prompt {
   const history = Array.from({ length: messages - 1 }, (_, index): Turn => {
     // It opens with the user whatever its length, so an even one has two user turns at its end.
     const role = index % 2 === 0 ? 'user' : 'assistant';

@@ -1,24 +1,32 @@
 import { mkdir } from 'node:fs/promises';
 import { Arena, type Result } from './arena.js';
+import { createCertificate } from './certificate.js';
 import type { Contender } from './contenders/index.js';
 import { parseOptions, usage, type Options } from './options.js';
 import { skipReason } from './packages.js';
 import { heading, tableRow, verdict } from './report.js';
-import type { Protocol } from './row.js';
+import { takesPart, type Row } from './row.js';
+import { requestsPerOperation, type Protocol } from './workload.js';
 
-async function* measureProtocol(
+/** A row that sends no request runs once, whatever the protocols. */
+function runsOn(row: Row, protocol: Protocol, options: Options): boolean {
+  if (requestsPerOperation(row.workload) === 0) return protocol === options.protocols[0];
+  return row.protocols?.includes(protocol) ?? true;
+}
+
+async function* measureGroup(
+  rows: readonly Row[],
   protocol: Protocol,
   running: readonly Contender[],
   options: Options,
 ): AsyncGenerator<Result> {
-  const shared = new Arena(protocol, options);
+  const certificate = rows.some(({ workload }) => workload.tls) ? createCertificate() : undefined;
+  const shared = new Arena(protocol, options, certificate);
   try {
-    for (const row of options.rows) {
-      const contenders = running.filter(
-        ({ name, protocols }) => protocols.includes(protocol) && (row.contenders?.includes(name) ?? true),
-      );
-      if (contenders.length === 0 || row.protocols?.includes(protocol) === false) continue;
-      const arena = row.isolated ? new Arena(protocol, options) : shared;
+    for (const row of rows) {
+      const contenders = running.filter((contender) => takesPart(contender, row, protocol));
+      if (contenders.length === 0 || !runsOn(row, protocol, options)) continue;
+      const arena = row.isolated ? new Arena(protocol, options, certificate) : shared;
       try {
         yield await arena.measure(row, contenders);
       } catch (cause) {
@@ -37,10 +45,12 @@ async function bench(options: Options): Promise<void> {
   const running = options.contenders.filter((contender) => skipReason(contender) === undefined);
   const results: Result[] = [];
   console.log(heading(options, running));
-  for (const protocol of options.protocols) {
-    for await (const result of measureProtocol(protocol, running, options)) {
-      console.log(tableRow(result, options));
-      results.push(result);
+  for (const rows of options.groups) {
+    for (const protocol of options.protocols) {
+      for await (const result of measureGroup(rows, protocol, running, options)) {
+        console.log(tableRow(result, options));
+        results.push(result);
+      }
     }
   }
   if (results.length === 0) throw new Error('These filters leave nothing to measure.');

@@ -1,11 +1,13 @@
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { contenders, type Contender } from './contenders/index.js';
-import { protocols, type Protocol, type Row } from './row.js';
-import { rows } from './rows/index.js';
+import type { Row } from './row.js';
+import { groups } from './rows/index.js';
+import { protocols, type Protocol } from './workload.js';
 
 export interface Options {
-  readonly rows: readonly Row[];
+  /** The chosen rows of each group. */
+  readonly groups: readonly (readonly Row[])[];
   readonly protocols: readonly Protocol[];
   readonly contenders: readonly Contender[];
   readonly rounds: number;
@@ -16,9 +18,14 @@ export interface Options {
 
 const defaultRounds = 5;
 
+const groupLines = Object.entries(groups).map(
+  ([name, rows]) => `      ${name.padEnd(14)}${rows.map(({ id }) => id).join(', ')}`,
+);
+
 export const usage = `Usage: npm run bench -- [options]
 
-  --rows a,b        ${rows.map(({ id }) => id).join(', ')}
+  --rows a,b        groups or single rows:
+${groupLines.join('\n')}
   --protocols a,b   ${protocols.join(', ')}
   --contenders a,b  ${contenders.map(({ name }) => name).join(', ')}
   --rounds N        measured rounds for each contender (${defaultRounds})
@@ -40,8 +47,12 @@ export function parseOptions(args: string[]): Options {
   });
   const rounds = Number(values.rounds ?? (values.quick ? 1 : defaultRounds));
   if (!Number.isInteger(rounds) || rounds < 1) throw new Error('--rounds takes a whole number, 1 or more.');
+  const names = Object.entries(groups).flatMap(([name, rows]) => [name, ...rows.map(({ id }) => id)]);
+  const wanted = select('rows', values.rows, names, (name) => name);
   return {
-    rows: select('rows', values.rows, rows, ({ id }) => id),
+    groups: Object.entries(groups).map(([name, rows]) =>
+      rows.filter(({ id }) => wanted.includes(name) || wanted.includes(id)),
+    ),
     protocols: select('protocols', values.protocols, protocols, (protocol) => protocol),
     contenders: select('contenders', values.contenders, contenders, ({ name }) => name),
     rounds,

@@ -1,9 +1,10 @@
 import { availableParallelism, cpus } from 'node:os';
 import type { Column, Result } from './arena.js';
-import type { Contender } from './contenders/index.js';
+import { contenders, type Contender } from './contenders/index.js';
 import type { Options } from './options.js';
 import { manifests, skipReason } from './packages.js';
-import type { Row, Target } from './row.js';
+import { takesPart, type Metric } from './row.js';
+import { requestsPerOperation } from './workload.js';
 
 const columns: readonly Column[] = ['sluice', 'sdk', 'ai', 'floor'];
 const titles = ['Protocol', 'Row', 'Sluice', 'Official SDK', '`ai`', 'Floor', 'Ratio', 'Target', 'Result'];
@@ -20,52 +21,85 @@ export function heading(options: Options, running: readonly Contender[]): string
     ...skipped.map((contender) => `Skipped: ${skipReason(contender)}.`),
     options.quick
       ? 'Quick run: results are verified, and the figures are cold.'
-      : `Client CPU per operation, or heap per stream; the median of interleaved rounds (--rounds ${options.rounds}).`,
+      : `Client CPU per operation, unless a row says otherwise; the median of interleaved rounds (--rounds ${options.rounds}).`,
     '',
     line(titles),
     line(titles.map((_, index) => (index >= 2 && index <= 6 ? '--:' : '---'))),
   ].join('\n');
 }
 
+const over = (a: number | undefined, b: number | undefined): number | undefined =>
+  a === undefined || b === undefined ? undefined : a / b;
+
 /** The figure that a row's target is about, unless a contender that it needs did not run. */
-function ratio({ row, medians: { sluice, sdk, ai, baseline } }: Result): number | undefined {
-  if (sluice === undefined) return undefined;
-  if (row.target.kind === 'baseline') return baseline && sluice / baseline;
-  const peers = [sdk, ai].filter((cost) => cost !== undefined);
-  return peers.length > 0 ? Math.min(...peers) / sluice : undefined;
+function ratio({ row: { target }, medians }: Result): number | undefined {
+  if (target.kind !== 'peers') return over(medians.sluice, medians[target.kind]);
+  const peers = [medians.sdk, medians.ai].filter((cost) => cost !== undefined);
+  return peers.length > 0 ? over(Math.min(...peers), medians.sluice) : undefined;
 }
 
 export function verdict(result: Result, options: Options): 'met' | 'missed' | 'not judged' {
-  const { row, medians } = result;
+  const { row, protocol, medians } = result;
+  const { target } = row;
+  const { sluice, floor } = medians;
+  if (sluice === undefined || options.quick || options.profileDirectory) return 'not judged';
+  if (target.kind === 'floor' && sluice <= (target.orUs ?? 0)) return 'met';
+  if (target.kind === 'peers' && target.orFloor && floor && sluice <= target.orFloor * floor) return 'met';
+
   const figure = ratio(result);
-  if (figure === undefined || options.quick || options.profileDirectory) return 'not judged';
-  if (row.target.kind === 'baseline') return figure <= row.target.atMost ? 'met' : 'missed';
-  if (figure < row.target.atLeast) return 'missed';
+  if (figure === undefined) return 'not judged';
+  if (target.kind !== 'peers') return figure <= target.atMost ? 'met' : 'missed';
+  if (figure < target.atLeast) return target.orFloor && !floor ? 'not judged' : 'missed';
   // A peer that did not run might have been the faster one.
-  return medians.sdk === undefined || medians.ai === undefined ? 'not judged' : 'met';
+  const peers = contenders.filter((each) => each.column !== 'floor' && takesPart(each, row, protocol));
+  return peers.every(({ column }) => column in medians) ? 'met' : 'not judged';
 }
 
 export function tableRow(result: Result, options: Options): string {
-  const { row, protocol, medians } = result;
-  const figure = ratio(result);
+  const { row, protocol } = result;
   return line([
-    protocol,
+    requestsPerOperation(row.workload) === 0 ? '–' : protocol,
     row.title,
-    ...columns.map((column) => formatCost(row.metric, medians[column])),
-    figure === undefined ? '–' : `${figure.toFixed(2)}x`,
-    formatTarget(row.target, formatCost(row.metric, medians.baseline)),
+    ...columns.map((column) => formatCell(result, column)),
+    formatRatios(result),
+    formatTarget(result),
     verdict(result, options),
   ]);
 }
 
-function formatCost(metric: Row['metric'], cost: number | undefined): string {
+const whole = (figure: number): string => Math.round(figure).toLocaleString('en');
+
+const formats: Record<Metric, (cost: number) => string> = {
+  cpu: (us) => `${us < 10 ? us.toFixed(1) : whole(us)} µs`,
+  heap: (bytes) => `${(bytes / 1024).toFixed(1)} KiB`,
+  rate: (us) => `${whole(1e6 / us)}/s`,
+  cold: (us) => `${whole(us / 1000)} ms`,
+};
+
+function formatCell({ row, medians, snapshots }: Result, column: Column): string {
+  const cost = medians[column];
   if (cost === undefined) return '–';
-  return metric === 'heap'
-    ? `${(cost / 1024).toFixed(1)} KiB`
-    : `${Math.round(cost).toLocaleString('en')} µs`;
+  return formats[row.metric](cost) + (snapshots[column] ? `, snapshots: ${whole(snapshots[column])}` : '');
 }
 
-function formatTarget(target: Target, baselineCost: string): string {
-  if (target.kind === 'peers') return `≥ ${target.atLeast}x${target.aim ? ` (aim ${target.aim}x)` : ''}`;
-  return `≤ ${target.atMost}x its cost with ${target.baseline.atOnce} (${baselineCost})`;
+function formatRatios(result: Result): string {
+  const {
+    row: { target },
+    medians,
+  } = result;
+  const toFloor = target.kind === 'peers' && target.orFloor && over(medians.sluice, medians.floor);
+  const figure = ratio(result);
+  return (figure ? `${figure.toFixed(2)}x` : '–') + (toFloor ? ` (${toFloor.toFixed(2)}x floor)` : '');
+}
+
+function formatTarget(result: Result): string {
+  const { target } = result.row;
+  switch (target.kind) {
+    case 'peers':
+      return `≥ ${target.atLeast}x${target.orFloor ? `, or ≤ ${target.orFloor}x floor` : ''}`;
+    case 'floor':
+      return `≤ ${target.atMost}x floor${target.orUs ? `, or ≤ ${target.orUs} µs` : ''}`;
+    case 'baseline':
+      return `≤ ${target.atMost}x its cost with ${target.name} (${formatCell(result, 'baseline')})`;
+  }
 }

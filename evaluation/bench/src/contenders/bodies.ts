@@ -1,18 +1,28 @@
 // Requests in each vendor's own shape, shared by its SDK and the floor. The imports are types only, so
 // no SDK is loaded into another contender's process.
 import type Anthropic from '@anthropic-ai/sdk';
-import type { Content } from '@google/genai';
+import type { Content, Tool } from '@google/genai';
 import type OpenAI from 'openai';
 import { maxTokens } from '../content.js';
+import { offeredTools } from '../work/tools.js';
 import type { Setup } from './contender.js';
 
 const dataUrl = (image: Buffer): string => `data:image/png;base64,${image.toString('base64')}`;
 
-export function chatBody({ model, prompt }: Setup): () => OpenAI.ChatCompletionCreateParamsNonStreaming {
+export function chatBody({
+  model,
+  prompt,
+  workload,
+}: Setup): () => OpenAI.ChatCompletionCreateParamsNonStreaming {
   const { history, question: text, image } = prompt;
+  const tools = offeredTools(workload)?.map(({ schema, ...tool }): OpenAI.ChatCompletionTool => ({
+    type: 'function',
+    function: { ...tool, parameters: schema },
+  }));
   return () => ({
     model,
     max_completion_tokens: maxTokens,
+    ...(tools && { tools }),
     messages: [
       ...history,
       {
@@ -33,11 +43,19 @@ export const chatStreaming = { stream: true, stream_options: { include_usage: tr
 export function responsesBody({
   model,
   prompt,
+  workload,
 }: Setup): () => OpenAI.Responses.ResponseCreateParamsNonStreaming {
   const { history, question: text, image } = prompt;
+  const tools = offeredTools(workload)?.map(({ schema, ...tool }): OpenAI.Responses.Tool => ({
+    type: 'function',
+    ...tool,
+    parameters: schema,
+    strict: false,
+  }));
   return () => ({
     model,
     max_output_tokens: maxTokens,
+    ...(tools && { tools }),
     store: false,
     input: [
       ...history,
@@ -54,11 +72,17 @@ export function responsesBody({
   });
 }
 
-export function anthropicBody({ model, prompt }: Setup): () => Anthropic.MessageCreateParamsNonStreaming {
+export function anthropicBody({
+  model,
+  prompt,
+  workload,
+}: Setup): () => Anthropic.MessageCreateParamsNonStreaming {
   const { history, question: text, image } = prompt;
+  const tools = offeredTools(workload)?.map(({ schema, ...tool }) => ({ ...tool, input_schema: schema }));
   return () => ({
     model,
     max_tokens: maxTokens,
+    ...(tools && { tools }),
     messages: [
       ...history,
       {
@@ -75,6 +99,14 @@ export function anthropicBody({ model, prompt }: Setup): () => Anthropic.Message
       },
     ],
   });
+}
+
+export function geminiTools({ workload }: Setup): { tools?: Tool[] } {
+  const functionDeclarations = offeredTools(workload)?.map(({ schema, ...tool }) => ({
+    ...tool,
+    parametersJsonSchema: schema,
+  }));
+  return functionDeclarations ? { tools: [{ functionDeclarations }] } : {};
 }
 
 export function geminiContents({ prompt }: Setup): () => Content[] {

@@ -1,6 +1,6 @@
-import { protocols, type Protocol } from '../row.js';
+import { protocols, type Protocol } from '../workload.js';
 
-/** The file beside this one that has the same name holds a contender's operations. */
+/** The folder beside this file that has the same name holds a contender's operations. */
 export type ContenderName = 'sluice' | 'openai' | 'anthropic' | 'google' | 'ai' | 'floor';
 
 export interface Contender {

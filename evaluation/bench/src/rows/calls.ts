@@ -1,11 +1,11 @@
-import type { Row, Workload } from '../row.js';
+import { usualTarget, type Row } from '../row.js';
+import type { Workload } from '../workload.js';
 
 // The peers go on getting cheaper for about 13,000 calls.
 export const bufferedCall: Workload = {
   operation: 'call',
   atOnce: 32,
   warmUp: 15_000,
-  messages: 1,
   deltas: 60,
 };
 
@@ -29,14 +29,14 @@ export const callRows: readonly Row[] = [
     title: '200-message history',
     metric: 'cpu',
     workload: { ...bufferedCall, messages: 200, warmUp: 1000 },
-    target: { kind: 'peers', atLeast: 1, aim: 2 },
+    target: usualTarget,
   },
   {
     id: 'image',
     title: '5 MB image',
     metric: 'cpu',
     workload: { ...bufferedCall, imageBytes: 5_000_000, atOnce: 2, warmUp: 8, minOperations: 6 },
-    target: { kind: 'peers', atLeast: 1, aim: 2 },
+    target: usualTarget,
     isolated: true,
   },
 ];

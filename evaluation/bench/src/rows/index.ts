@@ -1,6 +1,23 @@
 import type { Row } from '../row.js';
+import { agentRows } from './agent.js';
 import { callRows } from './calls.js';
+import { observedRows } from './observed.js';
 import { scaleRows } from './scale.js';
+import { storeRows } from './store.js';
 import { streamRows } from './streams.js';
+import { structuredRows } from './structured.js';
+import { toolRows } from './tools.js';
+import { uiRows } from './ui.js';
+import { wideRows } from './wide.js';
 
-export const rows: readonly Row[] = [...callRows, ...streamRows, ...scaleRows];
+/** The rows of one group share their processes. No row has a group's name for its id. */
+export const groups: Record<string, readonly Row[]> = {
+  core: [...callRows, ...streamRows, ...scaleRows],
+  wide: wideRows,
+  tools: toolRows,
+  structured: structuredRows,
+  agent: agentRows,
+  store: storeRows,
+  observed: observedRows,
+  ui: uiRows,
+};

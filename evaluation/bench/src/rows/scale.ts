@@ -1,4 +1,5 @@
-import type { Row, Workload } from '../row.js';
+import type { Row } from '../row.js';
+import type { Workload } from '../workload.js';
 import { bufferedCall } from './calls.js';
 
 const few: Workload = { ...bufferedCall, minOperations: 10_000 };
@@ -10,7 +11,7 @@ export const scaleRows: readonly Row[] = [
     metric: 'cpu',
     workload: { ...few, atOnce: 5000, gather: 5000, limits: { maxConcurrent: 5000 } },
     // Replies that arrive together are cheaper to read, so the baseline's are gathered too.
-    target: { kind: 'baseline', atMost: 1.5, baseline: { ...few, gather: 32 } },
+    target: { kind: 'baseline', atMost: 1.5, baseline: { ...few, gather: 32 }, name: '32 at once' },
     protocols: ['openai-chat'],
     contenders: ['sluice', 'floor'],
     isolated: true,
@@ -20,7 +21,7 @@ export const scaleRows: readonly Row[] = [
     title: 'Call with 5,000 queued',
     metric: 'cpu',
     workload: { ...few, atOnce: 5000, limits: { maxConcurrent: 32, maxQueued: 5000 } },
-    target: { kind: 'baseline', atMost: 1.5, baseline: few },
+    target: { kind: 'baseline', atMost: 1.5, baseline: few, name: '32 at once' },
     protocols: ['openai-chat'],
     contenders: ['sluice'],
     isolated: true,

@@ -1,6 +1,7 @@
-import type { Row, Workload } from '../row.js';
+import type { Row } from '../row.js';
+import type { Workload } from '../workload.js';
 
-const stream: Workload = { operation: 'stream', atOnce: 8, warmUp: 1000, messages: 1, deltas: 300 };
+export const stream: Workload = { operation: 'stream', atOnce: 8, warmUp: 1000, deltas: 300 };
 
 export const streamRows: readonly Row[] = [
   {

@@ -1,8 +1,11 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { readFileSync } from 'node:fs';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
+import type { Certificate } from '../certificate.js';
 import { serve } from '../child.js';
-import type { Protocol, Workload } from '../row.js';
+import type { Protocol, Workload } from '../workload.js';
 import { createRequestCheck, type RequestCheck } from './request-check.js';
 import { Script } from './script.js';
 
@@ -17,27 +20,32 @@ let scene: { script: Script; check: RequestCheck };
 let traffic: Traffic = { requests: 0, connections: 0 };
 
 // Sockets must stay open while the other contenders take their turns.
-const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
+const settings = { keepAliveTimeout: 600_000 };
+const servers: Server[] = [];
+
+function handle(request: IncomingMessage, response: ServerResponse): void {
   const chunks: Buffer[] = [];
   request.on('data', (chunk: Buffer) => chunks.push(chunk));
   request.on('end', () => {
     traffic.requests += 1;
     try {
-      scene.check(request, Buffer.concat(chunks));
-      scene.script.respond(response);
+      scene.script.respond(response, scene.check(request, Buffer.concat(chunks)));
     } catch (error) {
       console.error(`The server refused a request: ${String(error)}`);
       response.writeHead(400).end();
     }
   });
-});
-server.on('connection', () => (traffic.connections += 1));
+}
 
 const api = {
   /** Returns the origin. */
-  async listen(): Promise<string> {
+  async listen(tls?: Certificate): Promise<string> {
+    const server = tls
+      ? createTlsServer({ ...settings, key: readFileSync(tls.keyFile), cert: readFileSync(tls.certFile) })
+      : createServer(settings);
+    servers.push(server.on('request', handle).on('connection', () => (traffic.connections += 1)));
     await once(server.listen({ host: '127.0.0.1', port: 0, backlog: 8192 }), 'listening');
-    return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+    return `${tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as AddressInfo).port}`;
   },
   expect(protocol: Protocol, workload: Workload): void {
     const key = JSON.stringify([protocol, workload]);
@@ -50,7 +58,7 @@ const api = {
   },
   traffic: (): Traffic => traffic,
   release: (): void => scene.script.release(),
-  closeConnections: (): void => server.closeAllConnections(),
+  closeConnections: (): void => servers.forEach((server) => server.closeAllConnections()),
 };
 
 export type ServerApi = typeof api;

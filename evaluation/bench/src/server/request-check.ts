@@ -1,56 +1,91 @@
 import assert from 'node:assert/strict';
 import type { IncomingMessage } from 'node:http';
 import { apiKey, endpoint, prompt } from '../content.js';
-import type { Protocol, Workload } from '../row.js';
+import { offeredTools, orderTool, receipt } from '../work/tools.js';
+import { isStreamed, type Protocol, type Workload } from '../workload.js';
 
-export type RequestCheck = (request: IncomingMessage, body: Buffer) => void;
+/** Throws if a request is not the workload's. Returns how many steps of a run it has behind it. */
+export type RequestCheck = (request: IncomingMessage, body: Buffer) => number;
 
 interface Body {
   readonly stream?: boolean;
   readonly messages?: readonly Message[];
   readonly input?: readonly Message[];
   readonly contents?: readonly Message[];
+  readonly tools?: unknown;
+  readonly response_format?: {
+    readonly json_schema?: { readonly schema?: { readonly properties?: object } };
+  };
 }
 
 interface Message {
+  readonly role?: string;
   readonly content?: unknown;
   readonly parts?: unknown;
 }
 
-/** Every string under `value`, so that one check serves four shapes of message. */
+/** Every string under `value`, so that one check serves four shapes of request. */
 function strings(value: unknown): string[] {
   if (typeof value === 'string') return [value];
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(strings) : [];
 }
 
-/** Makes a check that throws unless a request carries the whole of the workload's prompt. */
-export function createRequestCheck(protocol: Protocol, workload: Workload): RequestCheck {
-  const streaming = workload.operation === 'stream';
-  const path = endpoint(protocol, streaming);
+function assertInOrder(sent: unknown, texts: readonly string[]): void {
+  const all = strings(sent).join('\n');
+  let place = 0;
+  for (const text of texts) {
+    place = all.indexOf(text, place);
+    assert.ok(place !== -1, `"${text.slice(0, 40)}" is missing or out of order.`);
+    place += text.length;
+  }
+}
+
+function checkBody(protocol: Protocol, workload: Workload, body: Body): number {
+  if (protocol !== 'gemini')
+    assert.equal(body.stream ?? false, isStreamed(workload), 'The stream flag is wrong.');
   const { history, question, image } = prompt(workload);
-  const texts = [...history.map((turn) => turn.content), question];
-  const base64 = image?.toString('base64');
-  let accepted: Buffer | undefined;
+  const messages = body.messages ?? body.input ?? body.contents ?? [];
+  const results = messages.filter(({ role }) => role === 'tool');
+  const turns = history.length + 1 + 2 * results.length;
+  // A client may join the two user turns at the end of an even history.
+  const counts = turns % 2 === 0 ? [turns, turns - 1] : [turns];
+  assert.ok(counts.includes(messages.length), `The request has ${messages.length} messages.`);
+  assertInOrder(
+    messages.map((message) => message.content ?? message.parts),
+    [
+      ...history.map((turn) => turn.content),
+      question,
+      ...(image ? [image.toString('base64')] : []),
+      ...results.map((_, step) => receipt(step)),
+    ],
+  );
+
+  const offered = new Set(strings(body.tools));
+  const tools = strings(workload.steps ? orderTool : offeredTools(workload));
+  assert.ok(
+    tools.every((text) => offered.has(text)),
+    'Part of a tool is missing.',
+  );
+  assert.ok(
+    !workload.document || body.response_format?.json_schema?.schema?.properties,
+    'The schema is missing.',
+  );
+  return results.length;
+}
+
+export function createRequestCheck(protocol: Protocol, workload: Workload): RequestCheck {
+  const path = endpoint(protocol, isStreamed(workload));
+  // A contender sends the same bodies every time, and comparing one is far cheaper than parsing it.
+  const acceptedByLength = new Map<number, { bytes: Buffer; step: number }>();
 
   return ({ url, headers }, bytes) => {
     assert.equal(url, path);
     const key = headers.authorization ?? headers['x-api-key'] ?? headers['x-goog-api-key'];
     assert.ok(key?.includes(apiKey), 'The request has no key.');
-    // A contender sends the same body every time, and comparing it is far cheaper than parsing it.
-    if (accepted?.equals(bytes)) return;
-
-    const body = JSON.parse(bytes.toString()) as Body;
-    if (protocol !== 'gemini') assert.equal(body.stream ?? false, streaming, 'The stream flag is wrong.');
-    const messages = body.messages ?? body.input ?? body.contents ?? [];
-    const sent = strings(messages.map((message) => message.content ?? message.parts));
-    // A client may join the two user turns at the end of an even history.
-    const counts = texts.length % 2 === 0 ? [texts.length, texts.length - 1] : [texts.length];
-    assert.ok(counts.includes(messages.length), `The request has ${messages.length} messages.`);
-    assert.ok(
-      texts.every((text) => sent.some((each) => each.includes(text))),
-      'The text of a message is missing.',
-    );
-    assert.ok(base64 === undefined || sent.some((each) => each.endsWith(base64)), 'The image is missing.');
-    accepted = bytes;
+    const accepted = acceptedByLength.get(bytes.length);
+    if (accepted?.bytes.equals(bytes)) return accepted.step;
+    const step = checkBody(protocol, workload, JSON.parse(bytes.toString()) as Body);
+    acceptedByLength.set(bytes.length, { bytes, step });
+    return step;
   };
 }

@@ -1,13 +1,15 @@
 import type { ServerResponse } from 'node:http';
-import { answer } from '../content.js';
-import type { Protocol, Workload } from '../row.js';
+import { gzipSync } from 'node:zlib';
+import { answer } from '../work/answer.js';
+import { orderCall, type ToolCall } from '../work/tools.js';
+import { isStreamed, type Protocol, type Workload } from '../workload.js';
 import { anthropicReply } from './replies/anthropic.js';
 import { geminiReply } from './replies/gemini.js';
 import { openAIChatReply } from './replies/openai-chat.js';
 import { openAIResponsesReply } from './replies/openai-responses.js';
 import type { Reply } from './replies/reply.js';
 
-const replies: Record<Protocol, (deltas: readonly string[]) => Reply> = {
+const replies: Record<Protocol, (deltas: readonly string[], calls?: readonly ToolCall[]) => Reply> = {
   'openai-chat': openAIChatReply,
   'openai-responses': openAIResponsesReply,
   anthropic: anthropicReply,
@@ -20,23 +22,31 @@ const requestId = 'req_5f1c9a07e2b84d63a1c07be94d2f6a38';
 export class Script {
   readonly #workload: Workload;
   readonly #idHeader: string;
-  readonly #buffered: Buffer;
+  /** The reply to each step of a run, and last the answer. */
+  readonly #buffered: readonly Buffer[];
   readonly #events: readonly Buffer[];
   readonly #eventsBeforeHold: number;
   readonly #waiting: ServerResponse[] = [];
 
   constructor(protocol: Protocol, workload: Workload) {
-    const { buffered, opening, deltas, closing } = replies[protocol](answer(workload));
+    const { steps = 0, toolCalls, gzip } = workload;
+    const render = replies[protocol];
+    const text = answer(workload);
+    const { buffered, opening, deltas, closing } = render(
+      text,
+      toolCalls ? spread(text, toolCalls) : undefined,
+    );
+    const asking = Array.from({ length: steps }, (_, step) => render(text, [orderCall(step)]).buffered);
     this.#workload = workload;
     this.#idHeader = protocol === 'anthropic' ? 'request-id' : 'x-request-id';
-    this.#buffered = Buffer.from(buffered);
+    this.#buffered = [...asking, buffered].map((json) => (gzip ? gzipSync(json) : Buffer.from(json)));
     this.#events = [...opening, ...deltas, ...closing].map((event) => Buffer.from(event));
     this.#eventsBeforeHold = opening.length + (workload.holdAfterDeltas ?? 0);
   }
 
-  respond(response: ServerResponse): void {
-    if (this.#workload.operation === 'stream') this.#stream(response);
-    else this.#gather(response);
+  respond(response: ServerResponse, step: number): void {
+    if (isStreamed(this.#workload)) this.#stream(response);
+    else this.#gather(response, this.#buffered[step]!);
   }
 
   /** Ends the streams that are being held open. */
@@ -45,14 +55,15 @@ export class Script {
     for (const response of this.#waiting.splice(0)) write(response, rest).end();
   }
 
-  #gather(response: ServerResponse): void {
+  #gather(response: ServerResponse, body: Buffer): void {
     if (this.#waiting.push(response) < (this.#workload.gather ?? 1)) return;
     const headers = {
       'content-type': 'application/json',
-      'content-length': this.#buffered.length,
+      'content-length': body.length,
+      ...(this.#workload.gzip && { 'content-encoding': 'gzip' }),
       [this.#idHeader]: requestId,
     };
-    for (const waiting of this.#waiting.splice(0)) waiting.writeHead(200, headers).end(this.#buffered);
+    for (const waiting of this.#waiting.splice(0)) waiting.writeHead(200, headers).end(body);
   }
 
   #stream(response: ServerResponse): void {
@@ -70,6 +81,13 @@ export class Script {
       write(response, this.#events).end();
     }
   }
+}
+
+function spread(deltas: readonly string[], calls: number): ToolCall[] {
+  const share = Math.ceil(deltas.length / calls);
+  return Array.from({ length: calls }, (_, index) =>
+    orderCall(index, deltas.slice(index * share, (index + 1) * share).join('')),
+  );
 }
 
 /** Each event is an HTTP chunk of its own, as from a server that flushes every token. */

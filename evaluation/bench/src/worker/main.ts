@@ -2,16 +2,38 @@ import { writeFile } from 'node:fs/promises';
 import { Session } from 'node:inspector/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { serve } from '../child.js';
-import type { Operation, Operations, Setup } from '../contenders/contender.js';
+import type { Family, Operation, Served, Setup } from '../contenders/contender.js';
 import type { ContenderName } from '../contenders/index.js';
-import { answer, models, prompt } from '../content.js';
-import type { Protocol, Workload } from '../row.js';
-import { verified } from './verified.js';
+import { models, prompt } from '../content.js';
+import { answer } from '../work/answer.js';
+import { operations, type Protocol, type Workload } from '../workload.js';
+import { injectedFetch } from './fetches.js';
+import { inLanes, verified } from './verified.js';
 
-const owners: { close(): Promise<unknown> }[] = [];
+/** Who does what, and against which server. */
+export interface Assignment {
+  readonly name: ContenderName;
+  readonly protocol: Protocol;
+  readonly origin: string;
+  readonly workload: Workload;
+}
+
+/** The totals of one round. */
+export interface Round {
+  readonly cpuUs: number;
+  readonly wallUs: number;
+  readonly snapshots: number;
+}
+
+const owners: { close(): unknown }[] = [];
 const inspector = new Session();
-let job: { readonly workload: Workload; readonly operation: Operation; readonly expected: string };
+let job: { readonly workload: Workload; readonly operation: Operation | Served; readonly expected: string };
 let heldStreams: Promise<unknown>;
+
+const own: Setup['own'] = (owner) => {
+  owners.push(owner);
+  return owner;
+};
 
 async function settledHeapBytes(): Promise<number> {
   // Closed sockets and finalizers let go of memory only in a later turn of the event loop.
@@ -23,26 +45,45 @@ async function settledHeapBytes(): Promise<number> {
 }
 
 const api = {
-  async prepare(name: ContenderName, protocol: Protocol, origin: string, workload: Workload): Promise<void> {
-    const operations = (await import(`../contenders/${name}.js`)) as Operations;
-    const own: Setup['own'] = (owner) => {
-      owners.push(owner);
-      return owner;
+  async prepare({ name, protocol, origin, workload }: Assignment): Promise<void> {
+    const family = (await import(
+      `../contenders/${name}/${operations[workload.operation].family}.js`
+    )) as Family;
+    const injected = injectedFetch(workload, own);
+    const setup = {
+      protocol,
+      origin,
+      model: models[protocol],
+      workload,
+      prompt: prompt(workload),
+      injected,
+      own,
     };
-    const setup = { protocol, origin, model: models[protocol], workload, prompt: prompt(workload), own };
-    job = { workload, operation: operations[workload.operation](setup), expected: answer(workload).join('') };
+    job = {
+      workload,
+      operation: await family[workload.operation](setup),
+      expected: answer(workload).join(''),
+    };
   },
 
-  /** Runs the operation this many times in each of `atOnce` lanes. Returns the µs of CPU that took. */
-  async run(timesPerLane: number): Promise<number> {
+  /** Runs the operation this many times in each of `atOnce` lanes. */
+  async run(timesPerLane: number): Promise<Round> {
     const { workload, operation, expected } = job;
-    const lane = async (): Promise<void> => {
-      for (let done = 0; done < timesPerLane; done += 1) await verified(operation, expected);
-    };
+    let snapshots = 0;
+    const startedMs = performance.now();
     const before = process.cpuUsage();
-    await Promise.all(Array.from({ length: workload.atOnce }, lane));
+    if ('round' in operation) await operation.round(timesPerLane);
+    else snapshots = await inLanes(workload.atOnce, timesPerLane, () => verified(operation, expected));
     const { user, system } = process.cpuUsage(before);
-    return user + system;
+    return { cpuUs: user + system, wallUs: (performance.now() - startedMs) * 1000, snapshots };
+  },
+
+  /** Imports the contender, makes its client and gets one answer. Returns the µs of wall time that took. */
+  async firstAnswer(assignment: Assignment): Promise<number> {
+    const startedMs = performance.now();
+    await api.prepare(assignment);
+    await api.run(1);
+    return (performance.now() - startedMs) * 1000;
   },
 
   /** Opens `atOnce` streams and reads them up to the server's pause. Returns the heap's growth in bytes. */
@@ -55,7 +96,7 @@ const api = {
       const onProgress = (characters: number): void => {
         if (characters === charactersAtHold && ++held === workload.atOnce) resolve();
       };
-      const open = (): Promise<void> => verified(operation, expected, onProgress);
+      const open = (): Promise<unknown> => verified(operation as Operation, expected, onProgress);
       heldStreams = Promise.all(Array.from({ length: workload.atOnce }, open));
       heldStreams.catch(reject);
     });

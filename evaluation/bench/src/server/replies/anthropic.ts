@@ -1,7 +1,8 @@
 import { generator, models } from '../../content.js';
+import { orderTool, type ToolCall } from '../../work/tools.js';
 import { inputTokens, namedEvent, type Reply } from './reply.js';
 
-export function anthropicReply(deltas: readonly string[]): Reply {
+export function anthropicReply(deltas: readonly string[], calls?: readonly ToolCall[]): Reply {
   const next = generator(5);
   // Every event but a ping has 0 to 15 spaces before its last brace.
   const event = (type: string, fields: object = {}): string =>
@@ -18,13 +19,18 @@ export function anthropicReply(deltas: readonly string[]): Reply {
     service_tier: 'standard',
     inference_geo: 'not_available',
   };
-  const ending = { stop_reason: 'end_turn', stop_sequence: null, stop_details: null };
+  const ending = { stop_reason: calls ? 'tool_use' : 'end_turn', stop_sequence: null, stop_details: null };
   const message = {
     model: models.anthropic,
     id: 'msg_01Hq7RtV3xKb9NcLw2ZfYp6D',
     type: 'message',
     role: 'assistant',
-    content: [{ type: 'text', text: deltas.join('') }],
+    content: calls?.map(({ id, input }) => ({
+      type: 'tool_use',
+      id: `toolu_${id}`,
+      name: orderTool.name,
+      input,
+    })) ?? [{ type: 'text', text: deltas.join('') }],
     ...ending,
     usage,
   };

@@ -1,9 +1,10 @@
 import { models } from '../../content.js';
+import { orderTool, type ToolCall } from '../../work/tools.js';
 import { indented, inputTokens, type Reply } from './reply.js';
 
-function response(text: string, outputTokens: number, finishReason?: string): object {
+function response(parts: object[], outputTokens: number, finishReason?: string): object {
   return {
-    candidates: [{ content: { parts: [{ text }], role: 'model' }, finishReason, index: 0 }],
+    candidates: [{ content: { parts, role: 'model' }, finishReason, index: 0 }],
     usageMetadata: {
       promptTokenCount: inputTokens,
       candidatesTokenCount: outputTokens,
@@ -16,13 +17,14 @@ function response(text: string, outputTokens: number, finishReason?: string): ob
   };
 }
 
-export function geminiReply(deltas: readonly string[]): Reply {
+export function geminiReply(deltas: readonly string[], calls?: readonly ToolCall[]): Reply {
   // An event is the indented form with its line breaks taken out, which leaves a space after each colon.
   const event = (data: object): string => `data: ${indented(data).replaceAll(/\n */g, '')}\r\n\r\n`;
+  const functionCalls = calls?.map(({ input }) => ({ functionCall: { name: orderTool.name, args: input } }));
   return {
-    buffered: indented(response(deltas.join(''), deltas.length, 'STOP')),
+    buffered: indented(response(functionCalls ?? [{ text: deltas.join('') }], deltas.length, 'STOP')),
     opening: [],
-    deltas: deltas.map((text, index) => event(response(text, index + 1))),
-    closing: [event(response('', deltas.length, 'STOP'))],
+    deltas: deltas.map((text, index) => event(response([{ text }], index + 1))),
+    closing: [event(response([{ text: '' }], deltas.length, 'STOP'))],
   };
 }

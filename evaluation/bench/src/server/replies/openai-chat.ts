@@ -1,7 +1,8 @@
-import { models } from '../../content.js';
+import { maxTokens, models } from '../../content.js';
+import { orderTool, type ToolCall } from '../../work/tools.js';
 import { createdAt, dataEvent, indented, inputTokens, obfuscator, type Reply } from './reply.js';
 
-export function openAIChatReply(deltas: readonly string[]): Reply {
+export function openAIChatReply(deltas: readonly string[], calls?: readonly ToolCall[]): Reply {
   const envelope = (object: string): object => ({
     id: 'chatcmpl-Cq4vT8nXb2LkR7mWz0PdYh5sJf3Ga',
     object,
@@ -10,10 +11,12 @@ export function openAIChatReply(deltas: readonly string[]): Reply {
     service_tier: 'default',
     system_fingerprint: 'fp_4c2851f862',
   });
+  // The long documents have more deltas than a reply under the request's cap could have tokens.
+  const outputTokens = Math.min(deltas.length, maxTokens);
   const usage = {
     prompt_tokens: inputTokens,
-    completion_tokens: deltas.length,
-    total_tokens: inputTokens + deltas.length,
+    completion_tokens: outputTokens,
+    total_tokens: inputTokens + outputTokens,
     prompt_tokens_details: { cached_tokens: 0, audio_tokens: 0 },
     completion_tokens_details: {
       reasoning_tokens: 0,
@@ -31,12 +34,23 @@ export function openAIChatReply(deltas: readonly string[]): Reply {
       usage: null,
       obfuscation: obfuscation(text),
     });
-  const message = { role: 'assistant', content: deltas.join(''), refusal: null, annotations: [] };
+  const toolCalls = calls?.map(({ id, input }) => ({
+    id: `call_${id}`,
+    type: 'function',
+    function: { name: orderTool.name, arguments: JSON.stringify(input) },
+  }));
+  const message = {
+    role: 'assistant',
+    content: calls ? null : deltas.join(''),
+    tool_calls: toolCalls,
+    refusal: null,
+    annotations: [],
+  };
 
   return {
     buffered: indented({
       ...envelope('chat.completion'),
-      choices: [{ index: 0, message, logprobs: null, finish_reason: 'stop' }],
+      choices: [{ index: 0, message, logprobs: null, finish_reason: calls ? 'tool_calls' : 'stop' }],
       usage,
     }),
     opening: [chunk({ role: 'assistant', content: '', refusal: null })],

@@ -1,4 +1,5 @@
 import { maxTokens, models } from '../../content.js';
+import { orderTool, type ToolCall } from '../../work/tools.js';
 import { createdAt, indented, inputTokens, namedEvent, obfuscator, type Reply } from './reply.js';
 
 const itemId = 'msg_0a7c51e93bd2486f0069577f4be1a08195b3c6d20e84f7a91c';
@@ -39,7 +40,7 @@ const started = {
   metadata: {},
 };
 
-export function openAIResponsesReply(deltas: readonly string[]): Reply {
+export function openAIResponsesReply(deltas: readonly string[], calls?: readonly ToolCall[]): Reply {
   let sequence = 0;
   const obfuscation = obfuscator();
   // After its type, an event's fields come in alphabetical order.
@@ -61,7 +62,21 @@ export function openAIResponsesReply(deltas: readonly string[]): Reply {
     output_tokens_details: { reasoning_tokens: 0 },
     total_tokens: inputTokens + deltas.length,
   };
-  const completed = { ...started, status: 'completed', completed_at: createdAt + 1, output: [item], usage };
+  const functionCalls = calls?.map(({ id, input }) => ({
+    id: `fc_${id}`,
+    type: 'function_call',
+    status: 'completed',
+    arguments: JSON.stringify(input),
+    call_id: `call_${id}`,
+    name: orderTool.name,
+  }));
+  const completed = {
+    ...started,
+    status: 'completed',
+    completed_at: createdAt + 1,
+    output: functionCalls ?? [item],
+    usage,
+  };
 
   return {
     buffered: indented(completed),

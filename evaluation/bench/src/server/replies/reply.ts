@@ -1,6 +1,6 @@
 import { generator } from '../../content.js';
 
-/** One answer as a protocol puts it on the wire, buffered and as server-sent events. */
+/** One answer as a protocol puts it on the wire, buffered and as server-sent events. Tool calls are buffered only. */
 export interface Reply {
   readonly buffered: string;
   readonly opening: readonly string[];

@@ -1,21 +1,30 @@
 import { GoogleGenAI, type GenerateContentParameters, type Models } from '@google/genai';
-import { apiKey, maxTokens } from '../content.js';
-import { geminiContents } from './bodies.js';
-import type { Operation, Setup } from './contender.js';
+import { apiKey, maxTokens } from '../../content.js';
+import { geminiContents, geminiTools } from '../bodies.js';
+import type { Operation, Setup } from '../contender.js';
+import { geminiNotes } from '../notes.js';
 
 // This SDK retries only when it is given `retryOptions`.
-function connect({ origin }: Setup): Models {
-  return new GoogleGenAI({ apiKey, httpOptions: { baseUrl: origin, apiVersion: 'v1beta' } }).models;
+function connect({ origin, injected }: Setup): Models {
+  return new GoogleGenAI({ apiKey, httpOptions: { baseUrl: origin, apiVersion: 'v1beta', ...injected } })
+    .models;
 }
 
 function parameters(setup: Setup): () => GenerateContentParameters {
   const contents = geminiContents(setup);
-  return () => ({ model: setup.model, contents: contents(), config: { maxOutputTokens: maxTokens } });
+  const tools = geminiTools(setup);
+  return () => ({
+    model: setup.model,
+    contents: contents(),
+    config: { maxOutputTokens: maxTokens, ...tools },
+  });
 }
 
 export function call(setup: Setup): Operation {
   const models = connect(setup);
   const request = parameters(setup);
+  if (setup.workload.toolCalls)
+    return async (emit) => emit(geminiNotes(await models.generateContent(request())));
   return async (emit) => emit((await models.generateContent(request())).text ?? '');
 }
 

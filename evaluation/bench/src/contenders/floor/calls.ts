@@ -1,19 +1,29 @@
 // A bare client: undici's `dispatch`, JSON and a split on newlines, with no checks or limits.
 import { StringDecoder } from 'node:string_decoder';
+import { gunzipSync } from 'node:zlib';
 import type Anthropic from '@anthropic-ai/sdk';
 import type { GenerateContentResponse } from '@google/genai';
 import type OpenAI from 'openai';
-import { Pool } from 'undici';
-import { apiKey, endpoint, maxTokens } from '../content.js';
-import type { Protocol } from '../row.js';
-import { anthropicBody, chatBody, chatStreaming, geminiContents, responsesBody } from './bodies.js';
-import type { Operation, Setup } from './contender.js';
+import { apiKey, endpoint, maxTokens } from '../../content.js';
+import type { Protocol } from '../../workload.js';
+import {
+  anthropicBody,
+  chatBody,
+  chatStreaming,
+  geminiContents,
+  geminiTools,
+  responsesBody,
+} from '../bodies.js';
+import type { Operation, Setup } from '../contender.js';
+import { anthropicNotes, chatNotes, geminiNotes, responsesNotes } from '../notes.js';
+import { createPost } from './post.js';
 
 interface Codec {
   readonly headers: Record<string, string>;
   readonly streaming: object;
   body(setup: Setup): () => object;
   text(reply: unknown): string | null | undefined;
+  notes(reply: unknown): string;
   delta(event: unknown): string | null | undefined;
 }
 
@@ -26,6 +36,7 @@ const codecs: Record<Protocol, Codec> = {
     streaming: chatStreaming,
     body: chatBody,
     text: (reply: OpenAI.ChatCompletion) => reply.choices[0]?.message.content,
+    notes: chatNotes,
     delta: (chunk: OpenAI.ChatCompletionChunk) => chunk.choices[0]?.delta.content,
   },
   'openai-responses': {
@@ -33,6 +44,7 @@ const codecs: Record<Protocol, Codec> = {
     streaming: { stream: true },
     body: responsesBody,
     text: (reply: { output: { content: { text: string }[] }[] }) => reply.output[0]?.content[0]?.text,
+    notes: responsesNotes,
     delta: (event: { delta?: string }) => event.delta,
   },
   anthropic: {
@@ -40,6 +52,7 @@ const codecs: Record<Protocol, Codec> = {
     streaming: { stream: true },
     body: anthropicBody,
     text: (reply: { content: Anthropic.TextBlock[] }) => reply.content[0]?.text,
+    notes: anthropicNotes,
     delta: (event: { delta?: { text?: string } }) => event.delta?.text,
   },
   gemini: {
@@ -47,48 +60,44 @@ const codecs: Record<Protocol, Codec> = {
     streaming: {},
     body(setup) {
       const contents = geminiContents(setup);
-      return () => ({ contents: contents(), generationConfig: { maxOutputTokens: maxTokens } });
+      const tools = geminiTools(setup);
+      return () => ({ contents: contents(), ...tools, generationConfig: { maxOutputTokens: maxTokens } });
     },
     text: geminiText,
+    notes: geminiNotes,
     delta: geminiText,
   },
 };
 
-function connect(setup: Setup, streaming: boolean): (onData: (chunk: Buffer) => void) => Promise<void> {
+function connect(
+  setup: Setup,
+  streaming: boolean,
+  fields?: object,
+): (onData: (chunk: Uint8Array) => void) => Promise<void> {
   const codec = codecs[setup.protocol];
-  const pool = setup.own(new Pool(setup.origin));
-  const path = endpoint(setup.protocol, streaming);
   const headers = { 'content-type': 'application/json', ...codec.headers };
+  const post = createPost(setup, endpoint(setup.protocol, streaming), headers);
   const body = codec.body(setup);
-  return (onData) =>
-    new Promise((resolve, reject) => {
-      const json = JSON.stringify(streaming ? { ...body(), ...codec.streaming } : body());
-      pool.dispatch(
-        { method: 'POST', path, headers, body: json },
-        {
-          // undici recognises this style of handler by its `onRequestStart`.
-          onRequestStart: () => {},
-          onResponseData: (_, chunk) => onData(chunk),
-          onResponseEnd: () => resolve(),
-          onResponseError: (_, error) => reject(error),
-        },
-      );
-    });
+  return (onData) => post(JSON.stringify(fields ? { ...body(), ...fields } : body()), onData);
 }
 
-export function call(setup: Setup): Operation {
+/** `fields` are added to the request's body. */
+export function call(setup: Setup, fields?: object): Operation {
+  const { gzip, toolCalls } = setup.workload;
   const codec = codecs[setup.protocol];
-  const post = connect(setup, false);
+  const post = connect(setup, false, fields);
   return async (emit) => {
-    const chunks: Buffer[] = [];
+    const chunks: Uint8Array[] = [];
     await post((chunk) => chunks.push(chunk));
-    emit(codec.text(JSON.parse(Buffer.concat(chunks).toString())) ?? '');
+    const bytes = Buffer.concat(chunks);
+    const reply: unknown = JSON.parse((gzip ? gunzipSync(bytes) : bytes).toString());
+    emit(toolCalls ? codec.notes(reply) : (codec.text(reply) ?? ''));
   };
 }
 
-export function stream(setup: Setup): Operation {
+export function stream(setup: Setup, fields?: object): Operation {
   const codec = codecs[setup.protocol];
-  const post = connect(setup, true);
+  const post = connect(setup, true, { ...codec.streaming, ...fields });
   return (emit) => {
     const decoder = new StringDecoder();
     let rest = '';

@@ -1,19 +1,24 @@
 import OpenAI from 'openai';
-import { apiKey, baseUrl } from '../content.js';
-import { chatBody, chatStreaming, responsesBody } from './bodies.js';
-import type { Operation, Setup } from './contender.js';
+import { apiKey, baseUrl } from '../../content.js';
+import { chatBody, chatStreaming, responsesBody } from '../bodies.js';
+import type { Operation, Setup } from '../contender.js';
+import { chatNotes, responsesNotes } from '../notes.js';
 
-function connect({ origin, protocol }: Setup): OpenAI {
-  return new OpenAI({ apiKey, baseURL: baseUrl(origin, protocol), maxRetries: 0 });
+export function connect({ origin, protocol, injected }: Setup): OpenAI {
+  return new OpenAI({ apiKey, baseURL: baseUrl(origin, protocol), maxRetries: 0, ...injected });
 }
 
 export function call(setup: Setup): Operation {
   const client = connect(setup);
   if (setup.protocol === 'openai-responses') {
     const body = responsesBody(setup);
+    if (setup.workload.toolCalls)
+      return async (emit) => emit(responsesNotes(await client.responses.create(body())));
     return async (emit) => emit((await client.responses.create(body())).output_text);
   }
   const body = chatBody(setup);
+  if (setup.workload.toolCalls)
+    return async (emit) => emit(chatNotes(await client.chat.completions.create(body())));
   return async (emit) =>
     emit((await client.chat.completions.create(body())).choices[0]?.message.content ?? '');
 }

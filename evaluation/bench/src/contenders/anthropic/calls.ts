@@ -1,15 +1,18 @@
 import Anthropic from '@anthropic-ai/sdk';
-import { apiKey } from '../content.js';
-import { anthropicBody } from './bodies.js';
-import type { Operation, Setup } from './contender.js';
+import { apiKey } from '../../content.js';
+import { anthropicBody } from '../bodies.js';
+import type { Operation, Setup } from '../contender.js';
+import { anthropicNotes } from '../notes.js';
 
-function connect({ origin }: Setup): Anthropic {
-  return new Anthropic({ apiKey, baseURL: origin, maxRetries: 0 });
+function connect({ origin, injected }: Setup): Anthropic {
+  return new Anthropic({ apiKey, baseURL: origin, maxRetries: 0, ...injected });
 }
 
 export function call(setup: Setup): Operation {
   const client = connect(setup);
   const body = anthropicBody(setup);
+  if (setup.workload.toolCalls)
+    return async (emit) => emit(anthropicNotes(await client.messages.create(body())));
   return async (emit) => {
     for (const block of (await client.messages.create(body())).content) {
       if (block.type === 'text') emit(block.text);

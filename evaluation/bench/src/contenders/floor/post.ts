@@ -1,0 +1,33 @@
+import { Pool } from 'undici';
+import type { Setup } from '../contender.js';
+
+export type Post = (body: string, onData: (chunk: Uint8Array) => void) => Promise<void>;
+
+/** Posts by undici's `dispatch`, or by the injected `fetch`. */
+export function createPost(
+  { origin, own, injected: { fetch } }: Setup,
+  path: string,
+  headers: Record<string, string>,
+): Post {
+  if (fetch) {
+    return async (body, onData) => {
+      const reader = (await fetch(origin + path, { method: 'POST', headers, body })).body!.getReader();
+      for (let read = await reader.read(); !read.done; read = await reader.read())
+        onData(read.value as Uint8Array);
+    };
+  }
+  const pool = own(new Pool(origin));
+  return (body, onData) =>
+    new Promise((resolve, reject) => {
+      pool.dispatch(
+        { method: 'POST', path, headers, body },
+        {
+          // undici recognises this style of handler by its `onRequestStart`.
+          onRequestStart: () => {},
+          onResponseData: (_, chunk) => onData(chunk),
+          onResponseEnd: () => resolve(),
+          onResponseError: (_, error) => reject(error),
+        },
+      );
+    });
+}

@@ -1,0 +1,32 @@
+import { zodResponseFormat } from 'openai/helpers/zod';
+import { documentSchema } from '../../work/schemas.js';
+import { chatBody, chatStreaming } from '../bodies.js';
+import type { Operation, Setup } from '../contender.js';
+import { SnapshotReader } from '../snapshots.js';
+import { connect } from './calls.js';
+
+export function object(setup: Setup): Operation {
+  const { completions } = connect(setup).chat;
+  const body = chatBody(setup);
+  const format = zodResponseFormat(documentSchema(setup.workload), 'output');
+  return async (emit) => {
+    const { choices } = await completions.parse({ ...body(), response_format: format });
+    emit(JSON.stringify(choices[0]?.message.parsed));
+  };
+}
+
+export function partial(setup: Setup): Operation {
+  const { completions } = connect(setup).chat;
+  const body = chatBody(setup);
+  const format = zodResponseFormat(documentSchema(setup.workload), 'output');
+  return async (emit) => {
+    const reader = new SnapshotReader();
+    const { choices } = await completions
+      .stream({ ...body(), ...chatStreaming, response_format: format })
+      // Past 1 KiB, `parsed` is null until the text has grown by half.
+      .on('content.delta', ({ parsed }) => parsed && reader.read(parsed))
+      .finalChatCompletion();
+    emit(JSON.stringify(choices[0]?.message.parsed));
+    return reader.finish();
+  };
+}

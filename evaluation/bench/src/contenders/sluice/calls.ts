@@ -1,0 +1,92 @@
+import {
+  createAnthropicProvider,
+  createGeminiProvider,
+  createOpenAICompatibleProvider,
+  createOpenAIResponsesProvider,
+  withConcurrencyLimit,
+  withFallback,
+  withRetry,
+  type Provider,
+  type Registry,
+} from 'sluice-ai';
+import { apiKey, baseUrl, maxTokens, type Prompt } from '../../content.js';
+import { noteOf, offeredTools } from '../../work/tools.js';
+import type { Operation, Setup } from '../contender.js';
+
+type Messages = Parameters<Provider['chat']>[0];
+
+function createProvider(
+  { origin, protocol, model, workload, injected }: Setup,
+  registry?: Registry,
+): Provider {
+  const options = {
+    apiKey,
+    baseUrl: baseUrl(origin, protocol),
+    model,
+    registry,
+    ...injected,
+    ...workload.limits,
+  };
+  switch (protocol) {
+    case 'openai-chat':
+      return createOpenAICompatibleProvider(options);
+    case 'openai-responses':
+      return createOpenAIResponsesProvider(options);
+    case 'anthropic':
+      return createAnthropicProvider({ ...options, apiVersion: '2023-06-01' });
+    case 'gemini':
+      return createGeminiProvider(options);
+  }
+}
+
+export function connect(setup: Setup, registry?: Registry): Provider {
+  const { own, workload } = setup;
+  const first = own(createProvider(setup, registry));
+  if (!workload.stacked) return first;
+  const second = own(createProvider(setup, registry));
+  return own(
+    withConcurrencyLimit(withFallback([withRetry(first), second]), { maxConcurrent: workload.atOnce }),
+  );
+}
+
+export function messages({ history, question: text, image }: Prompt): Messages {
+  return [
+    ...history,
+    {
+      role: 'user',
+      content: image
+        ? [
+            { type: 'text', text },
+            { type: 'image', mimeType: 'image/png', data: image },
+          ]
+        : text,
+    },
+  ];
+}
+
+export function call(setup: Setup, registry?: Registry): Operation {
+  const { prompt, workload } = setup;
+  const provider = connect(setup, registry);
+  const tools = offeredTools(workload);
+  const options = { maxTokens, ...(tools && { tools }) };
+  if (workload.method === 'chat') return async (emit) => emit(await provider.chat(messages(prompt), options));
+  return async (emit) => {
+    const result = await provider.chatResult(messages(prompt), options);
+    if (!workload.toolCalls) return emit(result.text);
+    for (const toolCall of result.toolCalls) emit(noteOf(toolCall.name, toolCall.arguments));
+  };
+}
+
+export function stream(setup: Setup, registry?: Registry): Operation {
+  const provider = connect(setup, registry);
+  if (setup.workload.method === 'streamEvents') {
+    return async (emit) => {
+      for await (const event of provider.streamEvents(messages(setup.prompt), { maxTokens })) {
+        if (event.type === 'part_delta') emit(event.delta);
+      }
+    };
+  }
+  return async (emit) => {
+    for await (const text of provider.stream(messages(setup.prompt), { maxTokens })) emit(text);
+  };
+}

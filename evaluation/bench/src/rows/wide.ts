@@ -1,0 +1,31 @@
+import { usualTarget, type Row } from '../row.js';
+import type { Workload } from '../workload.js';
+import { bufferedCall } from './calls.js';
+import { stream } from './streams.js';
+
+function row(id: string, title: string, workload: Workload): Row {
+  return { id, title, metric: 'cpu', workload, target: usualTarget };
+}
+
+export const wideRows: readonly Row[] = [
+  row('chat', 'Buffered call by `chat`', { ...bufferedCall, method: 'chat' }),
+  row('tool-calls', 'Reply with three tool calls', { ...bufferedCall, tools: 1, toolCalls: 3 }),
+  row('gzip', 'Reply of 600 tokens in gzip', { ...bufferedCall, deltas: 600, gzip: true }),
+  row('tls', 'Buffered call over TLS', { ...bufferedCall, tls: true }),
+  row('events', '300-delta stream by `streamEvents`', { ...stream, method: 'streamEvents' }),
+  row('cjk', '300-delta stream of CJK text', { ...stream, cjk: true }),
+  row('stacked-stream', '300-delta stream under limit, fallback and retry', { ...stream, stacked: true }),
+  row('many-tools', '64 tools with 3 KB schemas', { ...bufferedCall, tools: 64, atOnce: 8, warmUp: 1000 }),
+  row('long-history', '2,000-message history', { ...bufferedCall, messages: 2000, atOnce: 4, warmUp: 200 }),
+  // Last in these processes, so that no other row runs on code that has seen two transports.
+  row('fetch', 'Buffered call by an injected `fetch`', { ...bufferedCall, fetch: 'plain' }),
+  {
+    id: 'cold',
+    title: 'Import to first answer in a new process (wall time)',
+    metric: 'cold',
+    workload: { ...bufferedCall, atOnce: 1, minOperations: 3 },
+    target: { kind: 'peers', atLeast: 1 },
+    protocols: ['openai-chat', 'openai-responses'],
+    contenders: ['sluice', 'openai', 'floor'],
+  },
+];

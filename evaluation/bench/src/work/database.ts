@@ -1,0 +1,42 @@
+import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import Sqlite from 'libsql';
+import pg from 'pg';
+import type { Operation, Setup } from '../contenders/contender.js';
+
+export const account = 'tenant-0';
+export const maxTotalTokens = 2 ** 50;
+export const reservedTokens = 1200;
+export const spentTokens = 101;
+
+/** A new file that is removed when the row ends, as durable as the store makes its own. */
+export function openSqlite({ own }: Setup): Sqlite.Database {
+  const directory = mkdtempSync(join(tmpdir(), 'sluice-bench-'));
+  own({ close: () => rmSync(directory, { recursive: true }) });
+  const db = own(new Sqlite(join(directory, 'store.db')));
+  db.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL');
+  return db;
+}
+
+/** A pool on a new schema that is dropped when the row ends. */
+export async function openPostgres({ own, workload }: Setup): Promise<pg.Pool> {
+  const schema = `sluice_bench_${randomBytes(6).toString('hex')}`;
+  const pool = new pg.Pool({ connectionString: workload.postgresUrl, options: `-c search_path=${schema}` });
+  own({ close: () => pool.end() });
+  await pool.query(`CREATE SCHEMA ${schema}`);
+  own({ close: () => pool.query(`DROP SCHEMA ${schema} CASCADE`) });
+  return pool;
+}
+
+/** Makes an operation of a pair. When the row ends, the database must have counted each one, and no more. */
+export function audited({ own }: Setup, pair: () => unknown, countedTokens: () => unknown): Operation {
+  let pairs = 0;
+  own({ close: async () => assert.equal(Number(await countedTokens()), pairs * spentTokens) });
+  return async () => {
+    await pair();
+    pairs += 1;
+  };
+}
