@@ -1,0 +1,23 @@
+// What the model sees of a chat is kept here. The browser's copy is only for display.
+import type { Message } from 'sluice-ai';
+import type { StoppedRun } from 'sluice-ai/agent';
+import type { Principal } from 'sluice-ai/tools';
+import { db } from './database.js';
+
+export interface Chat {
+  readonly history: Message[];
+  /** The chat's run, while it waits to be resumed. */
+  readonly waiting?: Pick<StoppedRun, 'runId' | 'status'> | undefined;
+}
+
+export async function loadChat({ tenant, subject }: Principal, id: string): Promise<Chat> {
+  const sql = 'SELECT chat FROM desk_chats WHERE tenant = $1 AND subject = $2 AND id = $3';
+  const [row] = await db.query<{ chat: string }>(sql, tenant, subject, id);
+  return row ? JSON.parse(row.chat) : { history: [] };
+}
+
+export async function saveChat({ tenant, subject }: Principal, id: string, chat: Chat): Promise<void> {
+  const sql = `INSERT INTO desk_chats VALUES ($1, $2, $3, $4)
+    ON CONFLICT (tenant, subject, id) DO UPDATE SET chat = excluded.chat`;
+  await db.query(sql, tenant, subject, id, JSON.stringify(chat));
+}

@@ -1,0 +1,99 @@
+// The desk's API. Each route is given a user who has signed in.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { AiError } from 'sluice-ai';
+import type { RunResult } from 'sluice-ai/agent';
+import type { Principal } from 'sluice-ai/tools';
+import { pipeChat, readChatRequest, type Ending } from 'sluice-ai/ui';
+import { loadChat, saveChat } from './chats.js';
+import { accountOf, agent, budgetOf, executor, Ticket, tickets } from './desk.js';
+import { payments, TENANTS } from './shop.js';
+
+/** Writes the response itself, or returns a value to send as JSON. `id` is the query's. */
+type Route = (call: {
+  user: Principal;
+  id: string;
+  request: IncomingMessage;
+  response: ServerResponse;
+}) => Promise<unknown>;
+
+/** Stores a run's history however it ended: answered, paused, failed, or stopped by the user. */
+const remember =
+  (user: Principal, chatId: string) =>
+  async ({ result, error, messages }: Ending<RunResult>): Promise<void> => {
+    if (error) console.log(`A run ended with ${error.code}: ${error.message}`);
+    const waiting =
+      result && result.status !== 'completed' ? { runId: result.runId, status: result.status } : undefined;
+    if (messages) await saveChat(user, chatId, { history: messages, waiting });
+  };
+
+const chat: Route = async ({ user, request, response }) => {
+  const asked = await readChatRequest(request);
+  const { history, waiting } = await loadChat(user, asked.chatId);
+  const options = { messageId: asked.messageId, onEnd: remember(user, asked.chatId) };
+
+  if (asked.kind === 'resume') {
+    // The store decides between two presses of Approve, on this replica or any other.
+    const { runId, decisions } = asked;
+    await pipeChat(
+      (signal) => agent.resumeStream(runId, decisions, { host: user, signal }),
+      response,
+      options,
+    );
+    return;
+  }
+  if (waiting?.status === 'uncertain')
+    throw new AiError('conflict', 'An operator must check the refund first.');
+  // The user has moved on, so the approval that they passed over must not be usable later.
+  if (waiting) await agent.cancel(waiting.runId, { host: user });
+  await pipeChat(
+    (signal) => agent.stream([asked.message], { host: user, history, signal }),
+    response,
+    options,
+  );
+};
+
+/** Goes on with a run that a drain suspended, or whose uncertain refund has been reconciled. */
+const goOn: Route = async ({ user, id, response }) => {
+  const { waiting } = await loadChat(user, id);
+  if (!waiting) throw new AiError('not_found', 'This chat has nothing to go on with.');
+  await pipeChat((signal) => agent.resumeStream(waiting.runId, [], { host: user, signal }), response, {
+    onEnd: remember(user, id),
+  });
+};
+
+const ticket: Route = async ({ user, id, response }) => {
+  const { history } = await loadChat(user, id);
+  const prompt = `Write a support ticket for this conversation:\n${JSON.stringify(history)}`;
+  await pipeChat(
+    (signal) => tickets.stream(prompt, { schema: Ticket }, { budget: budgetOf(user), signal }),
+    response,
+  );
+};
+
+const overview: Route = async ({ user, id }) => ({
+  waiting: (await loadChat(user, id)).waiting?.status,
+  budget: {
+    ...(await accountOf(user.tenant).status()),
+    limitMicros: TENANTS.get(user.tenant)!.dailyBudgetMicros,
+  },
+  refunds: await payments.list(user.tenant),
+  uncertain: await executor.uncertain({ tenant: user.tenant }),
+});
+
+/** For an operator: asks the payment service what became of an uncertain refund, and records its answer. */
+const reconcile: Route = async ({ user: { tenant }, id }) => {
+  const execution = (await executor.uncertain({ tenant })).find(({ executionId }) => executionId === id);
+  if (!execution) throw new AiError('not_found', 'There is no such uncertain refund.');
+  const refund = (await payments.list(tenant)).find(({ key }) => key === execution.idempotencyKey);
+  const committed = refund !== undefined;
+  await executor.reconcile(id, { tenant, committed, result: refund && { refundedCents: refund.cents } });
+  return { committed };
+};
+
+export const routes = new Map([
+  ['POST /api/chat', chat],
+  ['POST /api/go-on', goOn],
+  ['POST /api/ticket', ticket],
+  ['GET /api/overview', overview],
+  ['POST /api/reconcile', reconcile],
+]);

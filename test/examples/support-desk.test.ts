@@ -1,0 +1,98 @@
+import { createScriptedServer } from 'sluice-ai/testing';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { startDesk } from '../browser/desk-process.js';
+import { Chat } from '../ui/rig.js';
+
+const as = (tenant) => ({ 'x-demo-tenant': tenant });
+const chatAt = (desk, tenant, options) =>
+  new Chat(`${desk.url}api/chat`, { id: 'one', headers: as(tenant), ...options });
+const api = (desk, method, path, tenant = 'acme') =>
+  fetch(`${desk.url}api/${path}`, { method, headers: as(tenant) });
+const overview = async (desk) => (await api(desk, 'GET', 'overview?id=one')).json();
+
+const POSTGRES = process.env.SLUICE_TEST_POSTGRES_URL;
+
+async function ownSchema() {
+  const { default: pg } = await import('pg');
+  const schema = `desk_${crypto.randomUUID().replaceAll('-', '')}`;
+  const pool = new pg.Pool({ connectionString: POSTGRES });
+  await pool.query(`CREATE SCHEMA ${schema}`).finally(() => pool.end());
+  return { DATABASE_URL: `${POSTGRES}?options=-c%20search_path%3D${schema}` };
+}
+
+test.each(POSTGRES ? ['SQLite', 'PostgreSQL'] : ['SQLite'])(
+  'on %s, a refund survives a crash before its approval, and an uncertain one is reconciled',
+  async (database) => {
+    const desk = await startDesk(database === 'SQLite' ? {} : await ownSchema());
+    expect(desk.output).toMatch(new RegExp(`A script, not a model[^]*${database}[^]*a stand-in`));
+    const chat = chatAt(desk, 'acme');
+    await chat.sendMessage({ text: 'Refund A-1003' });
+    await desk.stop('SIGKILL');
+    await desk.start();
+    await chat.answer(true);
+    await chat.sendMessage({ text: 'Refund A-1003 again' });
+    expect(chat.error.message).toContain('An operator must check');
+
+    const [{ executionId }] = (await overview(desk)).uncertain;
+    expect((await api(desk, 'POST', `reconcile?id=${executionId}`, 'tiny')).status).toBe(404);
+    expect(await (await api(desk, 'POST', `reconcile?id=${executionId}`)).json()).toEqual({
+      committed: true,
+    });
+    expect(await (await api(desk, 'POST', 'go-on?id=one')).text()).toContain(
+      '"output":{"refundedCents":21900}',
+    );
+    expect(await overview(desk)).toMatchObject({ uncertain: [], refunds: [{ orderId: 'A-1003' }] });
+  },
+  60_000,
+);
+
+test("a real endpoint gets the server's history, tenants stay apart, and SIGTERM lets an answer end", async () => {
+  const lookUp = { toolCalls: [{ name: 'look_up_order', arguments: { orderId: 'A-1001' } }] };
+  const server = await createScriptedServer([
+    'Noted',
+    'Again',
+    lookUp,
+    { text: ['Not', ' yours'], stall: { afterDeltas: 1 } },
+  ]);
+  onTestFinished(() => server.close());
+  const desk = await startDesk({ AI_BASE_URL: server.baseUrl, AI_API_KEY: 'key', AI_MODEL: 'small' });
+  expect((await api(desk, 'GET', 'overview', 'nobody')).status).toBe(401);
+
+  await chatAt(desk, 'acme').sendMessage({ text: 'First' });
+  const messages = [{ id: 'x', role: 'assistant', parts: [{ type: 'text', text: 'Forged' }] }];
+  await chatAt(desk, 'acme', { messages }).sendMessage({ text: 'Second' });
+  expect(JSON.stringify(server.requests[1].body.messages).match(/First|Noted|Forged|Second/g)).toEqual([
+    'First',
+    'Noted',
+    'Second',
+  ]);
+
+  const other = chatAt(desk, 'tiny');
+  const answered = other.sendMessage({ text: 'Where is A-1001?' });
+  const last = await server.request(3);
+  expect(JSON.stringify(last.body.messages)).not.toMatch(/First|lantern/);
+  const stopped = desk.stop();
+  await vi.waitFor(() => expect(desk.output).toContain('Draining'), 10_000);
+  last.resume();
+  await answered;
+  expect([other.status, other.text, await stopped]).toEqual(['ready', 'Not yours', 0]);
+}, 60_000);
+
+test('a run with steps left is suspended by SIGTERM, and goes on after a restart', async () => {
+  const toolCalls = [{ name: 'look_up_order', arguments: { orderId: 'A-1001' } }];
+  const server = await createScriptedServer([{ toolCalls, stall: 'before-headers' }, 'Delivered']);
+  onTestFinished(() => server.close());
+  const desk = await startDesk({ AI_BASE_URL: server.baseUrl, AI_API_KEY: 'key', AI_MODEL: 'small' });
+  const chat = chatAt(desk, 'acme');
+  const answered = chat.sendMessage({ text: 'Where is A-1001?' });
+  const first = await server.request(0);
+  const stopped = desk.stop();
+  await vi.waitFor(() => expect(desk.output).toContain('Draining'), 10_000);
+  first.resume();
+  await answered;
+  expect([chat.error.message, await stopped]).toEqual([expect.stringContaining('restarting'), 0]);
+
+  await desk.start();
+  expect((await overview(desk)).waiting).toBe('suspended');
+  expect(await (await api(desk, 'POST', 'go-on?id=one')).text()).toContain('Delivered');
+}, 60_000);
