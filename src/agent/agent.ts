@@ -10,7 +10,7 @@ import type { RunRequest } from './opening.js';
 import type { AgentOptions, Caller, Decision, ResumeOptions, RunOptions } from './options.js';
 import type { OutputSpec } from './output.js';
 import { newRunRequest, resumeRequest } from './requests.js';
-import type { AgentEvent, RunResult } from './results.js';
+import type { AgentEvent, PendingCall, RunResult } from './results.js';
 import { Runner } from './runner.js';
 import { agentSettings } from './settings.js';
 
@@ -40,6 +40,8 @@ export interface Agent<Output = undefined, Deps = unknown, Host = unknown> exten
   ): AsyncIterableIterator<AgentEvent<Output>>;
   /** Lists this agent's stored runs, for the host. It authenticates nobody. */
   runs(query?: RunQuery): Promise<RunSummary[]>;
+  /** The calls that a stored run waits on, for a caller who could resume it. None unless it is paused. */
+  pending(runId: string, options?: Caller<Host>): Promise<PendingCall[]>;
   /** Cancels a run on whichever replica it is, for a caller who could resume it. False if it had ended. */
   cancel(runId: string, options?: Caller<Host>): Promise<boolean>;
 }
@@ -92,6 +94,7 @@ export function createAgent<
         limit: 100,
         ...read(runQuery, query, 'query', 'invalid_request'),
       }),
+    pending: (runId, given) => runner.pending(runId, given),
     cancel: (runId, given) => runner.cancel(runId, given),
   };
   return { ...agent, ...settings.owner.closeable() } as Agent<Output, Deps, Host>;

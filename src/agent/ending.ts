@@ -4,10 +4,10 @@ import { AiError } from '../runtime/errors.js';
 import { toHistory } from './history.js';
 import type { RunRequest } from './opening.js';
 import type { OutputSpec } from './output.js';
-import { AgentRunError, type RunRemains, type RunResult } from './results.js';
+import { AgentRunError, type PendingCall, type RunRemains, type RunResult } from './results.js';
 import { describeCall, type Run } from './run.js';
 import type { AgentSettings } from './settings.js';
-import { messagesOf, standingOf } from './turn.js';
+import { messagesOf, standingOf, type Turn } from './turn.js';
 
 export type AnyRunResult = RunResult<OutputSpec>;
 
@@ -22,13 +22,16 @@ function remainsOf({ runId, book, state, inbox }: Run, keepPending: boolean): Ru
   };
 }
 
+export const pendingOf = ({ calls }: Turn): PendingCall[] =>
+  calls
+    .filter((call) => call.status === 'deferred')
+    .map((call) => ({ ...describeCall(call), execution: call.mode! }));
+
 function detailsOf({ state }: Run, status: RunEnding): object | undefined {
   const { answer } = state;
   if (status === 'completed')
     return { output: answer!.value, outputName: answer!.name, outputJson: answer!.json };
-  if (status !== 'paused') return undefined;
-  const deferred = state.turn!.calls.filter((call) => call.status === 'deferred');
-  return { pending: deferred.map((call) => ({ ...describeCall(call), execution: call.mode })) };
+  return status === 'paused' ? { pending: pendingOf(state.turn!) } : undefined;
 }
 
 export function resultOf(run: Run, status: RunEnding): AnyRunResult {

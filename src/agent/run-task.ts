@@ -32,8 +32,11 @@ export interface RunOutcome {
   reject(error: AgentRunError): void;
 }
 
-/** After these the run itself is sound, so it is left for a resume. */
-const PASSING_FAULTS: ReadonlySet<string> = new Set(['store_failed', 'closed']);
+/**
+ * After these the run itself is sound, so it is left for a resume. A lease that was found lost can hold again, if
+ * a renewal that began in time was slow to commit.
+ */
+const PASSING_FAULTS: ReadonlySet<string> = new Set(['store_failed', 'closed', 'lease_lost']);
 
 /** Carries out the run chart: it starts each step, and says where the run stands when that ends. */
 export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {

@@ -1,16 +1,19 @@
 import { AsyncResource } from 'node:async_hooks';
+import type { Scope } from '../calls/dispatch.js';
 import { callHost } from '../calls/host-call.js';
 import { openScope } from '../calls/root-call.js';
 import { Channel } from '../runtime/channel.js';
 import { read } from '../runtime/check.js';
 import { AiError, toAiError } from '../runtime/errors.js';
+import type { Principal } from '../runtime/principal.js';
 import { stopError } from '../runtime/task.js';
 import { findRun, identify, noSuchRun, requireAccess } from './access.js';
-import { runError, type AnyRunResult } from './ending.js';
+import { pendingOf, runError, type AnyRunResult } from './ending.js';
 import type { RunRequest } from './opening.js';
 import type { Inbox } from './pending.js';
 import { callerOptions, readRunId } from './requests.js';
-import type { AgentRunError } from './results.js';
+import type { AgentRunError, PendingCall } from './results.js';
+import { parseCheckpoint } from './run-state.js';
 import { RunTask, type RunOutcome } from './run-task.js';
 import type { Audience } from './run.js';
 import type { AgentSettings } from './settings.js';
@@ -58,18 +61,17 @@ export class Runner {
     return channel;
   }
 
-  async cancel(id: unknown, given: unknown): Promise<boolean> {
+  pending(id: unknown, given: unknown): Promise<PendingCall[]> {
+    return this.#onBehalfOf(id, given, async (runId, principal, scope) => {
+      const request = { runId, action: 'resume', principal: principal! } as const;
+      const { status, state } = await findRun(this.#settings, request, scope);
+      return status === 'paused' ? pendingOf(parseCheckpoint(state).turn!) : [];
+    });
+  }
+
+  cancel(id: unknown, given: unknown): Promise<boolean> {
     const settings = this.#settings;
-    const runId = readRunId(id);
-    const options = read(callerOptions, given ?? {}, 'options', 'invalid_request');
-    const scope = openScope(
-      settings.owner,
-      options.signal,
-      settings.timeoutMs,
-      new AsyncResource('SluiceRunCancel'),
-    );
-    try {
-      const principal = await identify(settings, options, scope);
+    return this.#onBehalfOf(id, given, async (runId, principal, scope) => {
       const runs = settings.store?.runs;
       const [live] = this.#live.get(runId) ?? [];
       if (runs) await findRun(settings, { runId, action: 'cancel', principal: principal! }, scope);
@@ -88,6 +90,21 @@ export class Runner {
       for (const task of this.#live.get(runId) ?? [])
         task.halt(new AiError('cancelled', 'The run was cancelled by its id.'));
       return cancelled;
+    });
+  }
+
+  async #onBehalfOf<T>(
+    id: unknown,
+    given: unknown,
+    work: (runId: string, principal: Principal | undefined, scope: Scope) => Promise<T>,
+  ): Promise<T> {
+    const settings = this.#settings;
+    const runId = readRunId(id);
+    const options = read(callerOptions, given ?? {}, 'options', 'invalid_request');
+    const context = new AsyncResource('SluiceRunAccess');
+    const scope = openScope(settings.owner, options.signal, settings.timeoutMs, context);
+    try {
+      return await work(runId, await identify(settings, options, scope), scope);
     } finally {
       scope.root.reported();
     }
