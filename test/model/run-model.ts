@@ -17,6 +17,12 @@ const AWAITED = {
 };
 const PATIENCE = { interval: 1, timeout: 10_000 };
 
+/** Even before the step in flight has ended, a message that would be dropped is refused. */
+function expectCancelling(rig) {
+  expect(() => rig.queue.enqueue('One more thing.')).toThrow('The run has stopped');
+  expect(rig.state()).toBe('cancelling');
+}
+
 /**
  * One run, with room for one tool call. `call` is the tool whose call is open, `row` is the run's status in the
  * store, and `deaf` says that a handler is still running after its abort.
@@ -190,7 +196,10 @@ export function runModel({ store, stream }, inspect) {
       when: working,
       gives: (facts) => fail(cut(facts), 'cancelled'),
       events: (facts) => [{ type: 'cancel' }, failed(facts, cutTurn(facts))],
-      run: ({ aborter }) => aborter.abort(),
+      run(rig) {
+        rig.aborter.abort();
+        expectCancelling(rig);
+      },
     },
     'the caller aborts too late': {
       when: (facts) => facts.state === 'stopping' && !facts.aborted,
@@ -206,10 +215,16 @@ export function runModel({ store, stream }, inspect) {
     },
     'the grace ends': {
       when: working,
-      gives: (facts) =>
-        facts.row ? stop(cut(facts), cutTurn(facts).turn ?? 'suspended') : fail(cut(facts), 'closed'),
+      gives: (facts) => ({
+        ...(facts.row ? stop(cut(facts), cutTurn(facts).turn ?? 'suspended') : fail(cut(facts), 'closed')),
+        // Or the ways on from here would be tried only after a deadline or a drain, which look the same.
+        graceEnded: true,
+      }),
       events: (facts) => [{ type: 'close' }, failed(facts, cutTurn(facts))],
-      run: ({ agent }) => void agent.close(),
+      run(rig, { row }) {
+        void rig.agent.close();
+        if (!row) expectCancelling(rig);
+      },
     },
     'the aborted handler ends': {
       when: within('finishing'),

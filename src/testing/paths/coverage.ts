@@ -1,12 +1,14 @@
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition, InspectionEvent } from 'xstate';
 
-const transitionsUnder = (node: AnyStateNode): AnyTransitionDefinition[] => [
+/** Every transition of a state and of the states within it. */
+export const transitionsUnder = (node: AnyStateNode): AnyTransitionDefinition[] => [
   ...[...node.transitions.values()].flat(),
   ...(node.always ?? []),
   ...Object.values(node.states).flatMap(transitionsUnder),
 ];
 
-function describeTransition({ source, eventType, guard, target }: AnyTransitionDefinition): string {
+/** A transition in words. */
+export function describeTransition({ source, eventType, guard, target }: AnyTransitionDefinition): string {
   const condition = guard ? ` if ${typeof guard === 'string' ? guard : 'its guard holds'}` : '';
   const destination = target ? ` to ${target.map((node) => node.key).join(' and ')}` : '';
   return `${source.id} ${eventType ? `on ${eventType}` : 'always'}${condition}${destination}`;

@@ -1,0 +1,93 @@
+// Do the tests bite? Paths are generated from each chart as it is written, and replayed on the library while
+// the chart is changed. So a mutant is caught only by what a user sees, and never by coverage or a drawing.
+import { generatePaths, replayPath } from 'sluice-ai/testing';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import type { AnyStateMachine, AnyTransitionDefinition, InspectionEvent } from 'xstate';
+import { CHARTS } from '../../test/model/charts.js';
+import { mutantsOf, under, type Mutant } from './mutants.js';
+
+interface Case {
+  /** The transitions that it takes when nothing is changed. */
+  readonly taken: Set<AnyTransitionDefinition>;
+  readonly replay: () => Promise<void>;
+}
+
+const PATIENCE_MS = 400;
+const HANG_MS = 2000;
+/** A chart that loops never lets a timer fire. No sound path comes near this many events. */
+const MAX_EVENTS = 10_000;
+
+const table: Record<string, Record<string, number>> = {};
+
+async function fails(machine: AnyStateMachine, { replay }: Case): Promise<boolean> {
+  const transition = machine.transition.bind(machine);
+  let events = 0;
+  let timer: NodeJS.Timeout | undefined;
+  machine.transition = (...args) => {
+    if (++events > MAX_EVENTS) throw new Error('The chart loops.');
+    return transition(...args);
+  };
+  const hang = new Promise<boolean>((resolve) => (timer = setTimeout(resolve, HANG_MS, true)));
+  const failed = await Promise.race([
+    hang,
+    replay().then(
+      () => false,
+      () => true,
+    ),
+  ]);
+  clearTimeout(timer);
+  machine.transition = transition;
+  return failed;
+}
+
+async function isCaught(machine: AnyStateMachine, mutant: Mutant, cases: Case[]): Promise<boolean> {
+  for (const each of cases.filter(({ taken }) => taken.has(mutant.transition))) {
+    if (!(await under(mutant, () => fails(machine, each)))) continue;
+    // Neither a slow machine nor the wreck of an earlier mutant may pass for a catch.
+    await each.replay();
+    return true;
+  }
+  return false;
+}
+
+beforeAll(() => {
+  const { waitFor } = vi;
+  vi.spyOn(vi, 'waitFor').mockImplementation((check) =>
+    waitFor(check, { interval: 1, timeout: PATIENCE_MS }),
+  );
+  vi.spyOn(console, 'warn').mockImplementation(() => {});
+});
+
+afterAll(() => {
+  const rows = Object.values(table);
+  const sum = (column: string): [string, number] => [
+    column,
+    rows.reduce((all, row) => all + row[column]!, 0),
+  ];
+  console.table({ ...table, all: Object.fromEntries(['removed', 'inverted', 'survived'].map(sum)) });
+});
+
+test.each(CHARTS)('no mutant of the $name chart survives', async ({ name, machine, models }) => {
+  const cases: Case[] = [];
+  let recording: Case['taken'] | undefined;
+  const record = (event: InspectionEvent): void => {
+    if (event.type === '@xstate.microstep') for (const each of event._transitions) recording?.add(each);
+  };
+  for (const { model, ...harness } of await models(record)) {
+    for (const path of generatePaths(model)) {
+      cases.push({ taken: (recording = new Set()), replay: () => replayPath(model, path, harness) });
+      await cases.at(-1)!.replay();
+    }
+  }
+  recording = undefined;
+
+  const mutants = mutantsOf(machine);
+  const survivors: string[] = [];
+  for (const mutant of mutants) {
+    if (!(await isCaught(machine, mutant, cases))) survivors.push(`${mutant.kind}: ${mutant.words}`);
+  }
+  const removed = mutants.filter(({ kind }) => kind === 'removed').length;
+  table[name] = { removed, inverted: mutants.length - removed, survived: survivors.length };
+
+  expect(survivors).toEqual([]);
+});
