@@ -21,7 +21,7 @@ export const branchesOf = byIdentity((jsonSchema: JsonObject): readonly Branch[]
   const branches = new Map<string, Branch>();
   const expansions = new Map<string, readonly Branch[]>();
   let ids = 0;
-  const idOf = byIdentity((_: JsonObject) => ids++);
+  const idOf = byIdentity<JsonObject, number>(() => ids++);
   const keyOf = (schemas: readonly Json[]): string =>
     schemas.map((schema) => (isObject(schema) ? idOf(schema) : schema !== false)).join();
 

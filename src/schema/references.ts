@@ -38,6 +38,7 @@ function decoded(fragment: string): string {
 export function referencesIn(root: JsonObject): (holder: JsonObject, reference: string) => Json {
   const top: Resource = { address: BASE, schema: root, anchors: new Map(), outer: undefined };
   const byAddress = new Map<string, Resource>();
+  const ambiguous = new Set<string>();
   const homes = new Map<JsonObject, Resource>();
 
   function index(schema: JsonObject, home: Resource): void {
@@ -54,7 +55,6 @@ export function referencesIn(root: JsonObject): (holder: JsonObject, reference: 
     homes.set(schema, home);
     for (const subschema of subschemasOf(schema)) index(subschema, home);
   }
-  const ambiguous = new Set<string>();
   index(root, top);
 
   /** TypeBox repeats an `$id` wherever its schema is used, so one that encloses the reference comes first. */

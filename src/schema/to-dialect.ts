@@ -190,7 +190,7 @@ class Conversion {
   }
 }
 
-const conversionsOf = byIdentity((_: JsonObject): Partial<Record<Dialect, JsonObject>> => ({}));
+const conversionsOf = byIdentity<JsonObject, Partial<Record<Dialect, JsonObject>>>(() => ({}));
 
 /**
  * Restates an object-rooted schema as what a vendor's strict mode accepts, or throws `Invalid`. Constraints

@@ -11,7 +11,7 @@ export interface ObjectRooted {
 /** Makes a schema of its own from one whose references are to the normal schema `root`. */
 export function detach(schema: JsonObject, root: JsonObject): JsonObject {
   // No name in a normal schema has a space.
-  const retarget = ({ $defs: _, ...inner }: JsonObject): JsonObject =>
+  const retarget = ({ $defs: _hoisted, ...inner }: JsonObject): JsonObject =>
     mapSubschemas(inner.$ref === '#' ? { ...inner, $ref: '#/$defs/the root' } : inner, retarget);
   const $defs = mapValues({ ...mapOf(root.$defs), 'the root': root }, (target) =>
     isObject(target) ? retarget(target) : target,
