@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { compileSchema } from '../../src/schema/compile.js';
 import { dropNulls, wrapRoot } from '../../src/schema/dialects.js';
-import { PartialJson } from '../../src/schema/partial-json.js';
+import { PartialJson } from '../../src/schema/partial.js';
 
 function snapshots(deltas, schema = {}, options = {}) {
   const partial = new PartialJson({ schema: compileSchema(schema).jsonSchema, ...options });
