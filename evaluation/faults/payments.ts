@@ -45,7 +45,8 @@ export async function runPayments({ database, program, size, seed, unprotected }
     return windows;
   }
 
-  async function restart(): Promise<Window[]> {
+  async function restart(window: Window): Promise<Window[]> {
+    await until(() => fleet.live.flatMap(windowsOf).includes(window), 15_000, 1);
     await services.holdDuring(control!('stop'));
     const windows = fleet.live.flatMap(windowsOf);
     await sleep(500);
@@ -66,9 +67,9 @@ export async function runPayments({ database, program, size, seed, unprotected }
     const { live } = fleet;
     batch.forEach((order, at) => place(order, at < 5 ? victim : live[at % live.length]!));
 
+    if (kind === 'restart') return restart(window!);
     const struck = aimed && (await until(() => victim.said('struck').length > strikes, 15_000));
     if (!aimed) await until(() => victim.windows.size > 0, 1000, 1).then(() => sleep(delayMs));
-    if (kind === 'restart') return restart();
     if (!struck) victim.child.kill(kind);
     if (kind === 'SIGSTOP') return freeze(victim, struck);
     await victim.closed;

@@ -35,7 +35,7 @@ export function planFaults(size: Size, hasServer: boolean, random: Random): Faul
     kind,
     window,
     victim: random(3),
-    delayMs: random(kind === 'restart' ? 30 : 120),
+    delayMs: random(120),
     graceMs: random(2) * 5000,
   });
   const faults = [
@@ -44,7 +44,9 @@ export function planFaults(size: Size, hasServer: boolean, random: Random): Faul
       fault(at % 2 ? 'SIGKILL' : 'SIGTERM', WINDOWS[random(WINDOWS.length * 2)]),
     ),
     ...size.freezes.map((window) => fault('SIGSTOP', window)),
-    ...Array.from({ length: hasServer ? size.restarts : 0 }, () => fault('restart')),
+    ...Array.from({ length: hasServer ? size.restarts : 0 }, () =>
+      fault('restart', 'between payment and reply'),
+    ),
   ];
   return faults
     .map((each) => ({ each, place: random(2 ** 30) }))
