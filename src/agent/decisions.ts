@@ -12,9 +12,9 @@ import {
   within,
   type Check,
 } from '../runtime/check.js';
+import { clip } from '../runtime/clip.js';
 import { AiError } from '../runtime/errors.js';
 import { boundedJson } from '../runtime/json.js';
-import { clip } from '../tools/clip.js';
 import { MAX_SAFE_MESSAGE } from '../tools/outcome.js';
 import type { RunState } from './run-state.js';
 import { answerCall, failure, type Call, type CallResult } from './turn.js';

@@ -11,9 +11,9 @@ import {
   string,
   type Check,
 } from '../runtime/check.js';
+import { clip } from '../runtime/clip.js';
 import { compileSchema, type CompiledSchema } from '../schema/compile.js';
 import type { Infer, Schema } from '../schema/schema.js';
-import { clip } from '../tools/clip.js';
 import { MAX_SAFE_MESSAGE } from '../tools/outcome.js';
 import type { OutputContext } from './context.js';
 

@@ -1,6 +1,7 @@
 import { fullFormats } from 'ajv-formats/dist/formats.js';
 import { Ajv2020, type ErrorObject, type Format, type ValidateFunction } from 'ajv/dist/2020.js';
 import { Invalid } from '../runtime/check.js';
+import { clip } from '../runtime/clip.js';
 import type { Json, JsonObject } from '../runtime/json.js';
 import { canonical, everySchemaIn, mapOf, toRegExp, typesOf } from './keywords.js';
 import { rejection, type Verdict } from './verdict.js';
@@ -111,7 +112,7 @@ export function ajvValidator(schema: JsonObject): (value: Json) => Verdict {
     checkAgainstMetaSchema(schema);
     quick = build(schema, formats, false);
   } catch (thrown) {
-    throw new Invalid(`is not a valid JSON Schema (${(thrown as Error).message.slice(0, 200)})`);
+    throw new Invalid(`is not a valid JSON Schema (${clip((thrown as Error).message, 200)})`);
   }
 
   return (value) => {

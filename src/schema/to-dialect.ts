@@ -1,4 +1,5 @@
 import { Invalid } from '../runtime/check.js';
+import { clip } from '../runtime/clip.js';
 import { setField, type Json, type JsonObject } from '../runtime/json.js';
 import { MEASURES, RULES, type Dialect, type DialectRules } from './dialect-rules.js';
 import { flatten } from './flatten.js';
@@ -66,7 +67,7 @@ class Conversion {
   }
 
   #refuse(place: string, problem: string): never {
-    const message = `does not fit ${this.#dialect}'s strict mode: ${place.slice(0, 200)} ${problem}`;
+    const message = `does not fit ${this.#dialect}'s strict mode: ${clip(place, 200)} ${problem}`;
     throw new Invalid(message, 'unsupported');
   }
 

@@ -1,3 +1,5 @@
+import { clip } from '../runtime/clip.js';
+
 /** One way in which a value fails its schema. It may quote the value, so it belongs in no error or audit event. */
 export interface Issue {
   /** Such as `$.items[0].name`, where `$` is the whole value. */
@@ -13,11 +15,8 @@ export type Verdict =
 const MAX_ISSUES = 10;
 const MAX_ISSUE_CHARS = 300;
 
-/** Never ends in half a surrogate pair, which vendors refuse. */
-const clip = (text: string): string =>
-  text.length <= MAX_ISSUE_CHARS
-    ? text
-    : `${text.slice(0, MAX_ISSUE_CHARS - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+const brief = (text: string): string =>
+  text.length <= MAX_ISSUE_CHARS ? text : `${clip(text, MAX_ISSUE_CHARS - 1)}…`;
 
 function spell(step: PropertyKey): string {
   if (typeof step !== 'string') return `[${String(step)}]`;
@@ -32,7 +31,7 @@ export function rejection<Complaint>(
   const issues = new Map<string, Issue>();
   for (const complaint of complaints) {
     const { steps, message } = read(complaint);
-    const issue = { path: clip(`$${steps.map(spell).join('')}`), message: clip(message) };
+    const issue = { path: brief(`$${steps.map(spell).join('')}`), message: brief(message) };
     if (issues.set(`${issue.path} ${issue.message}`, issue).size === MAX_ISSUES) break;
   }
   return { ok: false, issues: [...issues.values()] };

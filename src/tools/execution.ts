@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { ToolState } from '../../machines/index.js';
 import { Invalid } from '../runtime/check.js';
+import { clip } from '../runtime/clip.js';
 import { AiError, type AiErrorCode } from '../runtime/errors.js';
 import { notify } from '../runtime/isolate.js';
 import { boundedJson, type Json } from '../runtime/json.js';
@@ -10,7 +11,6 @@ import type { Pool } from '../runtime/pool.js';
 import type { Principal } from '../runtime/principal.js';
 import type { Issue } from '../schema/compile.js';
 import type { Journal, RunLease } from '../store/contract.js';
-import { clip } from './clip.js';
 import { JournalEntry } from './journal-entry.js';
 import {
   MAX_SAFE_MESSAGE,

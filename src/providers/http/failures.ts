@@ -1,3 +1,4 @@
+import { clip } from '../../runtime/clip.js';
 import { AiProviderError, type AiErrorCode, type AiProviderErrorFacts } from '../../runtime/errors.js';
 import { header, type Headers } from '../../transport/headers.js';
 import { isCorruption } from '../../transport/inflater.js';
@@ -117,7 +118,7 @@ export class Failures {
     const report = {
       provider: this.#provider,
       error,
-      message: message ? this.#redact(message).slice(0, MAX_MESSAGE_CHARACTERS) : undefined,
+      message: message ? clip(this.#redact(message), MAX_MESSAGE_CHARACTERS) : undefined,
     };
     if (body === undefined || maxBodyBytes === 0) return report;
     // The key goes first: a cut through it would leave a piece that no longer matches.

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { argumentsSchema } from '../../model/options.js';
 import { field, Invalid, record, within } from '../../runtime/check.js';
+import { clip } from '../../runtime/clip.js';
 import { jsonObject, type Json, type JsonObject } from '../../runtime/json.js';
 import { compileSchema } from '../../schema/compile.js';
 import { mapOf } from '../../schema/keywords.js';
@@ -39,8 +40,6 @@ const MAX_NAME_LENGTH = 64;
 const frozen = (value: JsonObject): JsonObject =>
   JSON.parse(JSON.stringify(value), (_name, inner: unknown) => Object.freeze(inner)) as JsonObject;
 
-const cut = (text: string, length: number): string => text.slice(0, length).replace(/[\uD800-\uDBFF]$/, '');
-
 /** A name that has to change never takes one that another tool has by right. */
 function localName(toolName: string, remoteNames: ReadonlySet<unknown>, taken: ReadonlySet<string>): string {
   const plain = toolName.replace(/[^\w-]/gu, '_').replace(/^[\d-]/, '_$&');
@@ -74,7 +73,7 @@ export function describeTools(listed: readonly Json[], maxDescriptionLength: num
     if (mapOf(tool.execution).taskSupport === 'required') throw new Invalid('can only be run as a task');
     const schema = field('inputSchema', () => usableSchema(tool.inputSchema));
     const description = [tool.description, tool.title].find((text) => typeof text === 'string') ?? '';
-    const descriptor = { name, description: cut(description, maxDescriptionLength), schema };
+    const descriptor = { name, description: clip(description, maxDescriptionLength), schema };
     const hidden = { toolName: { value: toolName }, annotations: { value: frozen(mapOf(tool.annotations)) } };
     taken.add(name);
     return Object.freeze(Object.defineProperties(descriptor, hidden)) as McpToolDescriptor;
@@ -88,7 +87,7 @@ export function describeTools(listed: readonly Json[], maxDescriptionLength: num
       tools.set(toolName, describe(toolName, mapOf(tool)));
     } catch (thrown) {
       const problem = thrown instanceof Invalid ? `${thrown.path} ${thrown.message}` : ' cannot be read';
-      skipped.push(Object.freeze({ toolName, reason: cut(`tool${problem}.`, 500) }));
+      skipped.push(Object.freeze({ toolName, reason: clip(`tool${problem}.`, 500) }));
     }
   }
   return Object.freeze({ tools: Object.freeze([...tools.values()]), skipped: Object.freeze(skipped) });

@@ -1,5 +1,5 @@
 import { Invalid, isRecord } from '../../runtime/check.js';
-import { clip } from '../clip.js';
+import { clip } from '../../runtime/clip.js';
 import type { Fields, OpenApiDocument } from './document.js';
 import { assignNames } from './names.js';
 

@@ -1,7 +1,7 @@
 import { callback, expecting, integer, read, readOptions, shape } from '../../runtime/check.js';
+import { clip } from '../../runtime/clip.js';
 import { AiError, withThrown } from '../../runtime/errors.js';
 import { ignore } from '../../runtime/isolate.js';
-import { clip } from '../clip.js';
 import { Allowance } from './allowance.js';
 import { argumentsOf, type OpenApiArguments } from './arguments.js';
 import { OpenApiDocument } from './document.js';

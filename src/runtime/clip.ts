@@ -1,3 +1,3 @@
-/** The start of a text that a model will be sent. It never ends in half a surrogate pair, which vendors refuse. */
+/** The start of a text. It never ends in half a surrogate pair, which no encoding can carry. */
 export const clip = (text: string, maxLength: number): string =>
   text.length <= maxLength ? text : text.slice(0, maxLength).replace(/[\ud800-\udbff]$/, '');
