@@ -1,5 +1,4 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { ignore } from '../runtime/isolate.js';
 import type { Dialect, Driver, Session } from './driver.js';
 import { commaSeparated, NOTHING, raw, sql, type Row, type Sql, type Value } from './sql.js';
 
@@ -28,16 +27,29 @@ const SQLITE: Dialect = {
 /** Another process is writing, or the host has a transaction open. The drivers share SQLite's words, not codes. */
 const OCCUPIED = /database is locked|(within|inside) a transaction/;
 const MOST_RETRY_DELAY_MS = 8;
+const MOST_JOBS_A_COMMIT = 32;
 
 const placeholder = (): string => '?';
 const onlyReads = (text: string): boolean => /^\s*SELECT\b/.test(text);
 
-/** Runs one short, synchronous transaction at a time, in order, and lets the event loop turn between them. */
+interface Job {
+  readonly writes: boolean;
+  readonly work: () => unknown;
+  readonly signal: AbortSignal;
+  readonly resolve: (result: unknown) => void;
+  readonly reject: (error: unknown) => void;
+}
+
+/**
+ * Runs one short, synchronous transaction at a time, in order, and lets the event loop turn between them. Jobs
+ * that wait together share one, since a commit blocks the thread until the disk has it.
+ */
 export class SqliteDriver implements Driver {
   readonly dialect = SQLITE;
   readonly #db: SqliteDatabase;
   readonly #prepared = new Map<string, (values: Value[]) => Row[]>();
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #jobs: Job[] = [];
+  #draining = false;
   #configured = false;
 
   constructor(db: SqliteDatabase) {
@@ -45,11 +57,11 @@ export class SqliteDriver implements Driver {
   }
 
   session(signal: AbortSignal): Session {
-    const write = <T>(work: () => T): Promise<T> => this.#enqueue('IMMEDIATE', work, signal);
+    const write = <T>(work: () => T): Promise<T> => this.#enqueue(true, work, signal);
     return {
       query: (statement) => {
-        const mode = onlyReads(statement.render(placeholder).text) ? 'DEFERRED' : 'IMMEDIATE';
-        return this.#enqueue(mode, () => this.#execute(statement), signal);
+        const writes = !onlyReads(statement.render(placeholder).text);
+        return this.#enqueue(writes, () => this.#execute(statement), signal);
       },
       chain: (first, second) =>
         write(() => {
@@ -66,21 +78,44 @@ export class SqliteDriver implements Driver {
     };
   }
 
-  #enqueue<T>(mode: string, work: () => T, signal: AbortSignal): Promise<T> {
-    const turn = this.#last.then(async () => {
-      await nextTurn();
-      for (;;) {
-        signal.throwIfAborted();
-        try {
-          return this.#withoutBlocking(() => this.#transact(mode, work));
-        } catch (thrown) {
-          if (!OCCUPIED.test(String(thrown))) throw thrown;
-        }
-        await sleep(Math.random() * MOST_RETRY_DELAY_MS, undefined, { signal });
-      }
+  #enqueue<T>(writes: boolean, work: () => T, signal: AbortSignal): Promise<T> {
+    return new Promise((resolve, reject) => {
+      this.#jobs.push({ writes, work, signal, resolve: resolve as Job['resolve'], reject });
+      if (!this.#draining) void this.#drain();
     });
-    this.#last = turn.catch(ignore);
-    return turn;
+  }
+
+  async #drain(): Promise<void> {
+    this.#draining = true;
+    while (this.#jobs.length > 0) {
+      await nextTurn();
+      await this.#commit(this.#jobs.splice(0, MOST_JOBS_A_COMMIT));
+    }
+    this.#draining = false;
+  }
+
+  /** Settles every job of the batch. */
+  async #commit(batch: readonly Job[]): Promise<void> {
+    for (;;) {
+      for (const { signal, reject } of batch) if (signal.aborted) reject(signal.reason);
+      const jobs = batch.filter(({ signal }) => !signal.aborted);
+      if (jobs.length === 0) return;
+      const mode = jobs.some((job) => job.writes) ? 'IMMEDIATE' : 'DEFERRED';
+      try {
+        const results = this.#withoutBlocking(() =>
+          this.#transact(mode, () => jobs.map((job) => job.work())),
+        );
+        return jobs.forEach((job, at) => job.resolve(results[at]));
+      } catch (thrown) {
+        if (OCCUPIED.test(String(thrown))) await sleep(Math.random() * MOST_RETRY_DELAY_MS);
+        else if (jobs.length === 1) return jobs[0]!.reject(thrown);
+        else {
+          // All were rolled back. Alone, only the one at fault fails.
+          for (const job of jobs) await this.#commit([job]);
+          return;
+        }
+      }
+    }
   }
 
   /** SQLite waits for a lock by sleeping on this thread. The host keeps that setting for its own statements. */
