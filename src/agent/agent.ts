@@ -22,7 +22,10 @@ export interface RunQuery {
   readonly after?: string | undefined;
 }
 
-/** A model in a loop with tools, ending in typed output. A run that fails or is cancelled throws `AgentRunError`. */
+/**
+ * A model in a loop with tools, ending in typed output. A run that has begun and then fails or is cancelled throws
+ * `AgentRunError`. A call that is refused before that throws a plain `AiError`, which has no history.
+ */
 export interface Agent<Output = undefined, Deps = unknown, Host = unknown> extends Closeable {
   run(input: Messages, options?: RunOptions<Deps, Host>): Promise<RunResult<Output>>;
   /** Nothing starts until it is iterated, and leaving the loop cancels the run. */

@@ -1,8 +1,6 @@
 import type { RunEnding, RunFault } from '../../machines/index.js';
-import { Bookkeeper } from '../budget/bookkeeper.js';
 import { AiError } from '../runtime/errors.js';
 import { toHistory } from './history.js';
-import type { RunRequest } from './opening.js';
 import type { OutputSpec } from './output.js';
 import { AgentRunError, type PendingCall, type RunRemains, type RunResult } from './results.js';
 import { describeCall, type Run } from './run.js';
@@ -58,16 +56,8 @@ export function errorFor(
   );
 }
 
-/** A run that never opened has only what its caller passed in. A cancel discards the messages that were waiting. */
-export function runError(
-  reason: AiError,
-  { runId, from }: Pick<RunRequest, 'runId' | 'from'>,
-  run?: Run,
-): AgentRunError {
-  if (run) {
-    const inDoubt = standingOf(run.state.turn) === 'uncertain';
-    return new AgentRunError(reason, remainsOf(run, reason.code !== 'cancelled'), inDoubt);
-  }
-  const messages = 'messages' in from ? toHistory(from.messages) : [];
-  return new AgentRunError(reason, { runId, ledger: new Bookkeeper({}).ledger, receipts: [], messages });
+/** A cancel discards the messages that were waiting. */
+export function runError(reason: AiError, run: Run): AgentRunError {
+  const inDoubt = standingOf(run.state.turn) === 'uncertain';
+  return new AgentRunError(reason, remainsOf(run, reason.code !== 'cancelled'), inDoubt);
 }

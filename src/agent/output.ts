@@ -22,8 +22,9 @@ export class OutputRetry extends Error {
   override readonly name = 'OutputRetry';
 
   /** The model reads the message, so it should say what to change, and nothing secret. */
-  constructor(message: string) {
-    super(clip(message, MAX_SAFE_MESSAGE));
+  constructor(message = '') {
+    // Vendors refuse a blank message.
+    super(clip(message, MAX_SAFE_MESSAGE).trim() || 'The answer was refused. Give another.');
   }
 }
 

@@ -79,7 +79,7 @@ export type AgentEvent<Output = undefined> =
   | { readonly type: 'final_result'; readonly result: CompletedRun<Output> }
   | { readonly type: 'stopped'; readonly result: StoppedRun };
 
-/** A run that failed or was cancelled. Its ledger and history are not enumerable, and stay out of logs. */
+/** A run that began, and then failed or was cancelled. Its ledger and history are not enumerable, and stay out of logs. */
 export class AgentRunError extends AiError implements RunRemains {
   override readonly name: string = 'AgentRunError';
   readonly runId: string;

@@ -20,7 +20,6 @@ import { concludeTurn } from './conclude-step.js';
 import { errorFor, resultOf, runError, type AnyRunResult } from './ending.js';
 import { requestTurn } from './model-step.js';
 import { checkpointOf, openRun, type Opener, type RunRequest } from './opening.js';
-import type { AgentRunError } from './results.js';
 import { RunRecord } from './run-record.js';
 import { hasPendingMessages, type Audience, type Run } from './run.js';
 import { executeTurn } from './tool-step.js';
@@ -29,7 +28,7 @@ import { standingOf } from './turn.js';
 /** Where a run's one outcome goes. */
 export interface RunOutcome {
   resolve(result: AnyRunResult): void;
-  reject(error: AgentRunError): void;
+  reject(error: AiError): void;
 }
 
 /**
@@ -208,7 +207,8 @@ export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {
   }
 
   #fail(reason: AiError): void {
-    const error = runError(reason, this.#request, this.#run);
+    // A run that never opened has no history, and an empty one would wipe the chat of a host that stored it.
+    const error = this.#run ? runError(reason, this.#run) : reason;
     this.#inDoubt = error.effect === 'unknown';
     this.#failedWith = error.code;
     if (this.#isLeftForResume(reason)) this.record?.abandon('suspended', this.#latestState());

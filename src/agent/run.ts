@@ -67,7 +67,7 @@ export const contextOf = (
   outputName,
   partial,
   get history(): Message[] {
-    return toHistory(run.state.messages);
+    return structuredClone(toHistory(run.state.messages));
   },
   get usage(): Usage {
     return run.book.ledger.usage;

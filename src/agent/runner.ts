@@ -8,17 +8,20 @@ import { AiError, toAiError } from '../runtime/errors.js';
 import type { Principal } from '../runtime/principal.js';
 import { stopError } from '../runtime/task.js';
 import { findRun, identify, noSuchRun, requireAccess } from './access.js';
-import { pendingOf, runError, type AnyRunResult } from './ending.js';
+import { pendingOf, type AnyRunResult } from './ending.js';
 import type { RunRequest } from './opening.js';
 import type { Inbox } from './pending.js';
 import { callerOptions, readRunId } from './requests.js';
-import type { AgentRunError, PendingCall } from './results.js';
+import type { PendingCall } from './results.js';
 import { parseCheckpoint } from './run-state.js';
 import { RunTask, type RunOutcome } from './run-task.js';
 import type { Audience } from './run.js';
 import type { AgentSettings } from './settings.js';
 
 type Event = Parameters<Audience['tell']>[0];
+
+/** These hold what the run goes on to use, so a reader that redacts one must have a copy. */
+const SHARING: ReadonlySet<Event['type']> = new Set(['part_end', 'tool_result', 'messages_enqueued']);
 
 /** Starts an agent's runs, and knows those that are live on this replica. */
 export class Runner {
@@ -39,11 +42,15 @@ export class Runner {
   stream(request: RunRequest): Channel<Event> {
     const context = new AsyncResource('SluiceRun');
     let task: RunTask | undefined;
-    let failure: AgentRunError | undefined;
+    let failure: AiError | undefined;
     const channel = new Channel<Event>({
       start: () => {
         const audience: Audience = {
-          tell: (event) => channel.push(event, event.type === 'part_delta' ? event.delta.length : 0),
+          tell: (event) =>
+            channel.push(
+              SHARING.has(event.type) ? structuredClone(event) : event,
+              event.type === 'part_delta' ? event.delta.length : 0,
+            ),
           whenReady: (resume) => channel.whenReady(resume),
         };
         task = this.#start(request, context, audience, {
@@ -125,7 +132,7 @@ export class Runner {
       task = new RunTask(request, openScope(owner, options.signal, timeoutMs, context), audience, outcome);
     } catch (thrown) {
       if (inbox) inbox.closed = true;
-      outcome.reject(runError(toAiError(thrown), request));
+      outcome.reject(toAiError(thrown));
       return undefined;
     }
     const tasks = this.#live.get(runId) ?? new Set();

@@ -49,7 +49,7 @@ export interface Ending<Result = unknown> {
   readonly result: Result | undefined;
   /** Why the answer is not complete. */
   readonly error: AiError | undefined;
-  /** The history to store, from a run's result or error. A resume that was refused has none. Not enumerable. */
+  /** The history to store, from a run's result or error. A run that never began has none. Not enumerable. */
   readonly messages: Message[] | undefined;
   readonly ledger: Ledger | undefined;
   /** Whether the client had left. */
@@ -88,7 +88,5 @@ export function shortfallOf(result: AnyResult | undefined): AiError | undefined 
 /** Adds the history and the ledger, from the result or else from what the stream threw. */
 export function endingOf(outcome: Omit<Ending, 'messages' | 'ledger'>, thrown: AiError | undefined): Ending {
   const { messages, ledger } = (outcome.result ?? thrown ?? {}) as Partial<RunRemains>;
-  return Object.defineProperty({ ...outcome, ledger }, 'messages', {
-    value: messages?.length ? messages : undefined,
-  }) as Ending;
+  return Object.defineProperty({ ...outcome, ledger }, 'messages', { value: messages }) as Ending;
 }

@@ -27,6 +27,28 @@ describe.each(STORES)('$name', ({ create }) => {
     return { ...rig, pause, runId: pause.runId };
   }
 
+  test('only a run that began throws a history, so a host that stores one never wipes its chat', async () => {
+    const { a, pause, runId, replica } = await paused();
+    const newer = await replica({ version: '2' });
+    const signal = AbortSignal.abort();
+    const refusals = [
+      await failureOf(a.resume(runId, [])),
+      await failureOf(newer.resume(runId, approve(pause))),
+      await failureOf(a.resume(runId, approve(pause), { signal })),
+      await failureOf(collect(a.agent.resumeStream(runId, [], { principal }))),
+      await failureOf(a.agent.run(5, { principal })),
+      await failureOf(a.agent.run('Go.')),
+      await failureOf(a.run({ signal })),
+    ];
+    const failing = await replica({ script: [{ error: { status: 400 } }] });
+    const failure = await failureOf(failing.resume(runId, approve(pause)));
+    refusals.push(await failureOf(a.resume(runId, approve(pause))));
+
+    for (const refusal of refusals)
+      expect([refusal.name, refusal.effect, 'messages' in refusal]).toEqual(['AiError', 'none', false]);
+    expect([failure.name, resultsIn(failure.messages)]).toEqual(['AgentRunError', ['paid']]);
+  });
+
   test('an approved call runs once, on another replica, without repeating the request', async () => {
     const { pause, runId, replica, payments } = await paused();
     expect(pause.pending).toMatchObject([
@@ -139,11 +161,16 @@ describe.each(STORES)('$name', ({ create }) => {
     const newer = await replica({ version: '2' });
     const stranger = { ...principal, tenant: 'rival' };
     const told = async (work) => {
-      const { code, message, effect, ledger, messages = [] } = await failureOf(work);
-      return { code, message, effect, requests: ledger?.requests ?? 0, messages };
+      const { name, code, message, effect, ledger, messages } = await failureOf(work);
+      return { name, code, message, effect, ledger, messages };
     };
     const unknown = await told(a.resume('no-such-run', approve(pause)));
-    expect(unknown).toMatchObject({ code: 'not_found', requests: 0, messages: [] });
+    expect(unknown).toMatchObject({
+      name: 'AiError',
+      code: 'not_found',
+      ledger: undefined,
+      messages: undefined,
+    });
 
     for (const [{ agent }, principal] of [
       [a, stranger],

@@ -140,11 +140,12 @@ describe.each(STORES)('$name', ({ create }) => {
 
     await fc.assert(
       fc.asyncProperty(mutation.map(mutated), async (state) => {
-        const { status, code, constructor, messages } = await resumeFrom(state).catch((error) => error);
+        const ending = await resumeFrom(state).catch((error) => error);
+        const { status, code, messages } = ending;
         endings.add(status ?? code);
-        expect(status !== undefined || constructor.prototype instanceof AiError).toBe(true);
+        expect(status !== undefined || ending instanceof AiError).toBe(true);
         expect(code).not.toBe('internal');
-        if (messages.length > 0) await expectValidHistory(messages);
+        if (messages) await expectValidHistory(messages);
       }),
       { seed: 6, numRuns: 400 },
     );

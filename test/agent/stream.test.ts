@@ -277,3 +277,31 @@ describe('fromRun', () => {
     await until(() => provider.status().active === 0);
   });
 });
+
+test('a host that redacts events or the history changes neither what runs nor what the model is told', async () => {
+  const { agent, provider } = setUp([calls(['echo', { card: '4242' }]), 'Done.'], {
+    tools: [tool('echo', { handler: (_, args) => ({ ...args }) })],
+    instructions({ history }) {
+      if (history[2]) history[2].content[0].content.card = 'history';
+      return 'Echo.';
+    },
+  });
+  const redact = (event) => {
+    if (event.part?.arguments) event.part.arguments.card = 'part';
+    if (event.type === 'tool_result') event.content.card = 'result';
+  };
+  let result;
+  for await (const event of agent.stream('Go.', { principal })) {
+    redact(event);
+    result = event.result;
+  }
+  for (const { messages } of [result, provider.requests[1]])
+    expect(JSON.stringify(messages).match(/(?<="card":")\w+/g)).toEqual(['4242', '4242']);
+});
+
+test('a retry with a blank message still tells the model something', async () => {
+  const validators = [(text) => (text === 'Bad' ? new OutputRetry(' ') : text)];
+  const { run, provider } = setUp(['Bad', 'Good'], { validators });
+  await run();
+  expect(provider.requests[1].messages.at(-1).content).toContain('refused');
+});
