@@ -1,4 +1,5 @@
 import type { RunCall } from '../agent/results.js';
+import { WITHHELD } from '../agent/turn.js';
 import type { AssistantPart } from '../model/messages.js';
 import type { AiError } from '../runtime/errors.js';
 import { approvalId } from './approval-id.js';
@@ -42,6 +43,8 @@ export class ChatEncoder implements Encoder {
   #blockCount = 0;
   #snapshotsToSkip = 0;
   #inStep = false;
+  /** A reset takes a whole step off the page. One that began before a resume, or that ran a tool, must stay. */
+  #mayResetStep = false;
   #inRun = false;
 
   constructor(options: ChatRelayOptions) {
@@ -66,7 +69,7 @@ export class ChatEncoder implements Encoder {
         return;
       case 'step_start':
         this.#endStep();
-        this.#inStep = true;
+        this.#inStep = this.#mayResetStep = true;
         return this.#send({ type: 'start-step' });
       case 'tool_call':
         return this.#announce(event);
@@ -77,7 +80,8 @@ export class ChatEncoder implements Encoder {
       case 'output_retry':
         this.#endBlocks();
         this.#snapshotsToSkip = 0;
-        return this.#send({ type: 'reset-step' });
+        if (this.#mayResetStep) this.#send({ type: 'reset-step' });
+        return;
       default:
     }
   }
@@ -181,13 +185,15 @@ export class ChatEncoder implements Encoder {
 
   #addResult(event: Extract<Progress, { type: 'tool_result' }>): void {
     const { id: toolCallId, state, content = null } = event;
+    if (state !== 'skipped') this.#mayResetStep = false;
     const resumed = !this.#announced.has(toolCallId);
     // A resumed call is announced again, since a result for a call that the page lacks fails the chat.
     this.#announce(event);
-    if (state === 'succeeded' || state === 'uncertain') {
-      const output = state === 'uncertain' ? UNCERTAIN : content;
-      this.#send({ type: 'tool-output-available', toolCallId, output });
-    } else if (state === 'denied' && resumed) this.#send({ type: 'tool-output-denied', toolCallId });
+    const show = (output: unknown): void => this.#send({ type: 'tool-output-available', toolCallId, output });
+    if (state === 'succeeded') show(content);
+    else if (state === 'uncertain') show(UNCERTAIN);
+    else if (content === WITHHELD.content) show({ withheld: true, message: content });
+    else if (state === 'denied' && resumed) this.#send({ type: 'tool-output-denied', toolCallId });
     else {
       const errorText = typeof content === 'string' ? content : JSON.stringify(content);
       this.#send({ type: 'tool-output-error', toolCallId, errorText });

@@ -1,18 +1,25 @@
 import Sqlite from 'libsql';
 import { createRegistry } from 'sluice-ai';
-import { createAgent } from 'sluice-ai/agent';
+import { createAgent, defineOutput, OutputRetry } from 'sluice-ai/agent';
 import { sqliteStore } from 'sluice-ai/store';
 import { createScriptedProvider } from 'sluice-ai/testing';
 import { defineTool } from 'sluice-ai/tools';
-import { pipeChat, readChatRequest } from 'sluice-ai/ui';
+import { pipeChat, readChatRequest, toChatResponse } from 'sluice-ai/ui';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { ask, Chat, listen } from './rig.js';
 
 const refund = (cents) => ({ id: 'reused', name: 'refund', arguments: { cents } });
+const answer = (sound) => ({ name: 'final_result', arguments: { sound } });
 
 /** A backend whose every `replica()` shares only the database. */
-async function backend({ calls = [refund(5)], pay = () => 'paid', execution = 'requires-approval' } = {}) {
+async function backend({
+  calls = [refund(5)],
+  pay = () => 'paid',
+  execution = 'requires-approval',
+  output,
+  authorize = () => true,
+} = {}) {
   const store = await sqliteStore(new Sqlite(':memory:'));
   const paid = [];
   const endings = [];
@@ -22,15 +29,20 @@ async function backend({ calls = [refund(5)], pay = () => 'paid', execution = 'r
     schema: z.object({ cents: z.number() }),
     sideEffect: true,
     execution,
-    authorize: () => true,
+    authorize,
     handler: (_, { cents }) => pay(paid.push(cents)),
   });
   async function replica() {
     const registry = createRegistry();
     onTestFinished(() => registry.close());
-    const script = ({ messages }) => (messages.length === 1 ? { toolCalls: calls } : 'Done');
+    const script = ({ messages }) =>
+      messages.at(-1).role === 'user'
+        ? { toolCalls: calls }
+        : output
+          ? { toolCalls: [answer(true)] }
+          : 'Done';
     const provider = createScriptedProvider(script, { registry });
-    const agent = createAgent({ provider, tools: [tool], store, registry });
+    const agent = createAgent({ provider, tools: [tool], output, store, registry });
     const url = await listen(async (request, response) => {
       const asked = await readChatRequest(request);
       const principal = { tenant: request.headers.tenant ?? 'acme', subject: 'ann' };
@@ -43,7 +55,7 @@ async function backend({ calls = [refund(5)], pay = () => 'paid', execution = 'r
         onEnd: (ending) => endings.push(ending),
       });
     });
-    return { url, provider, registry };
+    return { url, agent, provider, registry };
   }
   return { paid, endings, replica, ...(await replica()) };
 }
@@ -114,6 +126,18 @@ test('an external call is not put to the browser for approval', async () => {
   expect((await ask(url)).parts).toMatchObject([{ state: 'input-available' }]);
 });
 
+test('an external call whose result is withheld does not read as "did not happen"', async () => {
+  let allowed = true;
+  const { agent } = await backend({ execution: 'external', authorize: () => allowed });
+  const principal = { tenant: 'acme', subject: 'ann' };
+  const { runId, pending } = await agent.run('Go.', { principal });
+  allowed = false;
+  const decisions = [{ id: pending[0].id, action: 'result', value: 'secret' }];
+  const frames = await toChatResponse(agent.resumeStream(runId, decisions, { principal })).text();
+  expect(frames).toContain('"output":{"withheld":true');
+  expect(frames).not.toMatch(/secret|denied|tool-output-error/);
+});
+
 test('a drain is an error for the browser, and a suspended run for the host', async () => {
   let finish;
   const pay = () => new Promise((resolve) => (finish = resolve));
@@ -125,3 +149,17 @@ test('a drain is an error for the browser, and a suspended run for the host', as
   expect((await asking).error.message).toContain('restarting');
   expect(endings[0].result.status).toBe('suspended');
 });
+
+test.each(['immediate', 'requires-approval'])(
+  'a tool that ran (%s) stays on the page when the output beside it is refused',
+  async (execution) => {
+    const finish = ({ sound }) => sound || new OutputRetry('Again.');
+    const output = defineOutput({ schema: z.object({ sound: z.boolean() }), finish });
+    const { url, paid } = await backend({ calls: [refund(5), answer(false)], execution, output });
+    const chat = await ask(url);
+    if (execution === 'requires-approval') await chat.answer(true);
+    expect(paid).toEqual([5]);
+    expect(chat.parts).toContainEqual(expect.objectContaining({ type: 'tool-refund', output: 'paid' }));
+    expect(chat.parts.find(({ type }) => type === 'data-output').data).toMatchObject({ final: true });
+  },
+);
