@@ -1,3 +1,4 @@
+import { factsOf } from './facts.js';
 import type { Filter, Frame, Query, Row } from './frame.js';
 import type { Trace, Tree } from './history.js';
 import type { Recorder } from './recorder.js';
@@ -13,8 +14,9 @@ export const FILTERS: Readonly<Record<Filter, (tree: Tree) => boolean>> = {
 };
 
 function rowOf(trace: Trace, depth: number): Row {
-  const { key, id, chart, name, state, startMs, endMs, transitions, facts } = trace;
-  return { key, id, chart, name, state, depth, startMs, endMs, transitions, ...facts };
+  const { key, id, chart, name, state, startMs, endMs, transitions, inDoubt, actor } = trace;
+  const facts = actor ? factsOf(actor, transitions) : trace.facts;
+  return { key, id, chart, name, state, inDoubt, depth, startMs, endMs, transitions, ...facts };
 }
 
 const rowsOf = (trace: Trace, depth = 0): Row[] => [

@@ -28,6 +28,8 @@ export interface Row extends Facts {
   readonly chart: string;
   readonly name: string;
   readonly state: string;
+  /** It is `uncertain`, or its caller was told so and it is still `cancelling`. */
+  readonly inDoubt: boolean;
   readonly depth: number;
   readonly startMs: number;
   readonly endMs: number | undefined;

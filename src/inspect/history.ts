@@ -1,12 +1,16 @@
+import type { AnyActorRef } from 'xstate';
 import type { Facts, Transition } from './frame.js';
 
-/** What is remembered of one actor. It does not refer to the actor, whose private fields hold a prompt. */
+/** What is remembered of one actor. */
 export class Trace {
   id = '';
   name = '';
   state = '';
   endMs: number | undefined;
+  /** Set only while it lives, since its private fields hold a prompt. `facts` then take its place. */
+  actor: AnyActorRef | undefined;
   facts: Facts | undefined;
+  inDoubt = false;
   readonly transitions: Transition[] = [];
   children: Trace[] | undefined;
   /** Unset if the history had no room for this actor. */
@@ -92,13 +96,17 @@ export class History {
     }
   }
 
+  /** Lets the filters find the tree of an actor that has reported its outcome. */
+  mark({ tree, inDoubt }: Trace, { errorCode, outcome }: Facts): void {
+    if (!tree) return;
+    tree.failed ||= errorCode !== undefined || outcome === 'failed';
+    tree.uncertain ||= inDoubt;
+  }
+
   /** Notes that an actor has ended, which ends its tree if it is the root. */
   end(trace: Trace): void {
     const { tree } = trace;
-    if (!tree) return;
-    tree.failed ||= trace.facts?.errorCode !== undefined || trace.facts?.outcome === 'failed';
-    tree.uncertain ||= trace.state === 'uncertain';
-    if (tree.root !== trace) return;
+    if (tree?.root !== trace) return;
     this.#live.delete(tree);
     (tree.uncertain ? this.#uncertain : this.#ordinary).add(tree);
   }

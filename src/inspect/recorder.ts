@@ -1,42 +1,12 @@
 import type { AnyActorRef, AnyMachineSnapshot, InspectionEvent } from 'xstate';
-import type { Failure, SlotPool, SlotTicket } from '../../machines/index.js';
-import { detailsOf } from '../runtime/details.js';
+import type { SlotPool, SlotTicket } from '../../machines/index.js';
+import { factsOf, isInDoubt, nameOf, type ChartContext } from './facts.js';
 import type { Facts } from './frame.js';
 import { History, Trace } from './history.js';
 
 const MAX_POOLS = 100;
 /** A breaker lives as long as its process, so each actor keeps only its latest transitions. */
 const MAX_TRANSITIONS = 200;
-
-/** The fields that the charts' contexts have between them. */
-interface ChartContext {
-  readonly id?: string;
-  readonly name?: string;
-  readonly provider?: string;
-  readonly tool?: string;
-  readonly agent?: string;
-  readonly strategy?: string;
-  readonly attempt?: number;
-  readonly maxAttempts?: number;
-  readonly failure?: Failure;
-  readonly outcome?: string;
-  readonly verdict?: string;
-  readonly ending?: string;
-}
-
-const nameOf = ({ provider, tool, agent, strategy, name, attempt, maxAttempts }: ChartContext): string =>
-  provider ?? tool ?? agent ?? strategy ?? name ?? (attempt ? `${attempt} of ${maxAttempts}` : '');
-
-function factsOf(actor: AnyActorRef, { failure, outcome, verdict, ending }: ChartContext): Facts {
-  const details = detailsOf(actor);
-  return {
-    outcome: outcome ?? verdict ?? ending,
-    errorCode: details?.errorCode ?? failure?.code,
-    model: details?.endpoint?.model,
-    usage: details?.usage,
-    ledger: details?.ledger,
-  };
-}
 
 /** Turns inspection events into counts and a history. It runs inside every call, so it only takes notes. */
 export class Recorder {
@@ -69,8 +39,13 @@ export class Recorder {
       trace.name = nameOf(context as ChartContext);
     }
     if (value !== trace.state) this.#move(trace, value as string, event.type);
-    if (status === 'done' && inspected.type === '@xstate.snapshot')
-      this.#end(trace, factsOf(actorRef as AnyActorRef, context as ChartContext));
+    if (inspected.type !== '@xstate.snapshot') return;
+    if (status === 'done') this.#end(trace, factsOf(actorRef as AnyActorRef, trace.transitions));
+    else if (value === 'cancelling') {
+      // Its caller has the outcome, and the work may never end.
+      trace.inDoubt = isInDoubt(context as ChartContext);
+      this.history.mark(trace, factsOf(actorRef as AnyActorRef, trace.transitions));
+    }
   }
 
   /** Snapshots of nested sends arrive inner first, so only this event shows a parent before its children. */
@@ -79,6 +54,8 @@ export class Recorder {
     const parent = actor._parent && this.#traces.get(actor._parent);
     this.#traces.set(actor, trace);
     this.history.add(trace, parent?.chart === 'registry' ? undefined : parent);
+    // An owner that is never closed never ends, so to hold it would be a leak.
+    if (parent && trace.chart !== 'registry' && trace.chart !== 'breaker') trace.actor = actor;
     // A crash has no snapshot. A root is left alone, since a listener would keep its error from the host.
     if (parent) actor.subscribe({ error: () => this.#crash(trace) });
   }
@@ -96,6 +73,9 @@ export class Recorder {
   #end(trace: Trace, facts: Facts): void {
     trace.endMs = trace.transitions.at(-1)!.atMs;
     trace.facts = facts;
+    trace.actor = undefined;
+    trace.inDoubt = trace.state === 'uncertain';
+    this.history.mark(trace, facts);
     this.history.end(trace);
   }
 

@@ -1,10 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { createRegistry, withFallback } from 'sluice-ai';
+import { createRegistry, defineProvider, withFallback } from 'sluice-ai';
+import { createAgent } from 'sluice-ai/agent';
 import { createInspector } from 'sluice-ai/inspect';
 import { createScriptedProvider } from 'sluice-ai/testing';
 import { expect, test } from 'vitest';
+import { calls, gate, principal, tool } from '../agent/harness.js';
 import { inspected } from './rig.js';
 import { MARKERS, runMarkedWork } from './workload.js';
 
@@ -40,6 +42,45 @@ test('the actors of a run are nested under it, with their transitions, error cod
   expect(tool).toMatchObject({ name: 'find_order', outcome: 'succeeded' });
   expect(MARKERS.filter((marker) => JSON.stringify(shown).includes(marker))).toEqual([]);
 });
+
+test('a request that ignores its abort shows its error code and its doubt while it is still cancelling', async () => {
+  const { registry, frame } = await inspected();
+  const deaf = gate();
+  async function* send() {
+    yield await deaf.wait();
+  }
+  const aborter = new AbortController();
+  const call = defineProvider({ name: 'deaf', registry, send }).chat('Hi', { signal: aborter.signal });
+  await deaf.reached;
+  aborter.abort();
+  await expect(call).rejects.toMatchObject({ code: 'cancelled', effect: 'unknown' });
+
+  const stuck = [[{ state: 'cancelling', errorCode: 'cancelled', inDoubt: true }]];
+  expect((await frame('&filter=uncertain')).trees).toMatchObject(stuck);
+  expect((await frame('&filter=failed')).trees).toMatchObject(stuck);
+  deaf.open('Late');
+});
+
+test.each([true, false])(
+  'a live run shows its ledger, and its stuck tool (sideEffect %s) its code',
+  async (sideEffect) => {
+    const { registry, frame } = await inspected();
+    const deaf = gate();
+    const provider = createScriptedProvider([calls('pay'), { stall: 'before-headers' }], { registry });
+    const tools = [tool('pay', { sideEffect, timeoutMs: 1, handler: deaf.wait })];
+    const running = createAgent({ provider, tools }).run('Go.', { principal });
+    running.catch(() => {});
+    await (sideEffect ? running : provider.request(1));
+
+    const shown = await frame('&filter=live');
+    expect(rowsOf(shown, 'run')).toMatchObject([{ ledger: { requests: sideEffect ? 1 : 2 } }]);
+    expect(rowsOf(shown, 'tool')).toMatchObject([
+      { state: 'cancelling', errorCode: 'timeout', inDoubt: sideEffect },
+    ]);
+    expect((await frame('&filter=uncertain')).trees).toHaveLength(sideEffect ? 1 : 0);
+    deaf.open();
+  },
+);
 
 test('counts and pools follow calls as they queue, run and end', async () => {
   const { registry, frame } = await inspected();

@@ -78,7 +78,8 @@ export function detailsView({ h, chip, count, duration }: Kit, { selected: row, 
     h(
       'div.scroll.padded',
       [
-        row.state === 'uncertain' && h('p.doubt', doubt),
+        row.inDoubt && h('p.doubt', doubt),
+        row.state === 'cancelling' && h('p.doubt', 'It was told to stop, and its work has not ended yet.'),
         facts({
           name: row.name,
           model: row.model,

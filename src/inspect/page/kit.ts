@@ -37,9 +37,9 @@ export function createKit(): Kit {
     h,
     toggle: (label, isOn, attributes, onClick) =>
       h('button.toggle', label, { ...attributes, 'aria-pressed': isOn }, onClick),
-    chip({ state, outcome, errorCode }) {
+    chip({ state, inDoubt, outcome, errorCode }) {
       const ending = errorCode ?? outcome ?? state;
-      if (state !== 'settled') return h('span.chip', state, { 'data-tone': state });
+      if (state !== 'settled') return h('span.chip', state, { 'data-tone': inDoubt ? 'uncertain' : state });
       const isGood = ['settled', 'succeeded', 'accepted', 'completed'].includes(ending);
       const isBad = errorCode !== undefined || outcome === 'failed';
       return h('span.chip', ending, { 'data-tone': isGood ? state : isBad ? 'failed' : 'queued' });

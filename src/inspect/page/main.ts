@@ -81,6 +81,7 @@ export function runPage(parts: Parts, charts: readonly string[]): void {
       h('h1', [h('b', 'Sluice'), h('span', 'inspector')]),
       total('running', sum(holding.map(({ active }) => active))),
       total('queued', inState('queued')),
+      total('cancelling', inState('cancelling'), () => choose({ filter: 'live' })),
       total('settled', inState('settled')),
       total('uncertain', inState('uncertain'), () => choose({ filter: 'uncertain' })),
       h('span.status', status, { 'data-connection': status, role: 'status' }),

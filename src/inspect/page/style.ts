@@ -22,7 +22,8 @@ header span { color: #b4bdcd }
 .total { display: flex; align-items: baseline; gap: 6px; padding: 2px 10px; border-radius: 6px }
 .total b { font-size: 16px }
 [data-total=uncertain]:not([data-value="0"]) { background: var(--doubt) }
-[data-total=uncertain]:not([data-value="0"]) span { color: white }
+[data-total=cancelling]:not([data-value="0"]) { background: ${colourOf('cancelling')} }
+:is([data-total=uncertain], [data-total=cancelling]):not([data-value="0"]) span { color: white }
 .status { margin: 0 8px 0 auto; --tone: #45d483 }
 [data-connection=paused] { --tone: #f0b429 }
 [data-connection=disconnected] { --tone: #ff6b6b }
@@ -74,7 +75,8 @@ figure [data-visited] text { font-weight: bold }
 .heading, #timeline .scroll { overflow-y: auto; scrollbar-gutter: stable }
 .ticks { display: flex; justify-content: space-between; white-space: nowrap }
 button.row:hover { background: var(--wash) }
-button.row[data-state=uncertain] { background: color-mix(in srgb, var(--doubt) 8%, white); box-shadow: inset 3px 0 var(--doubt) }
+button.row[data-state=cancelling] { box-shadow: inset 3px 0 ${colourOf('cancelling')} }
+button.row[data-doubt=true] { background: color-mix(in srgb, var(--doubt) 8%, white); box-shadow: inset 3px 0 var(--doubt) }
 button.row[aria-pressed=true] { background: #e3ecfd }
 .time { color: var(--soft); font-size: 12px }
 .label { display: flex; gap: 6px; align-items: center; height: 100% }

@@ -46,6 +46,7 @@ export function timelineView({ h, toggle, chip, count, duration }: Kit, scene: S
         'data-chart': row.chart,
         'data-name': row.name,
         'data-state': row.state,
+        'data-doubt': row.inDoubt,
         'data-depth': row.depth,
         'data-error': row.errorCode,
         'aria-pressed': row.key === selected?.key,
