@@ -329,3 +329,12 @@ test("the kit runs under Node's own test runner, and leaves nothing that keeps i
 
   expect(stdout).toContain('# pass 2');
 });
+
+test.each([
+  [{ schema: { type: 'object', required: ['id'] } }, 'options.args'],
+  [{ authorize: () => false }, 'options.principal'],
+])('a tool that cannot be called at all is told which option to set', async (spec, option) => {
+  const base = { name: 'a', description: 'A.', schema: { type: 'object' }, sideEffect: false };
+  const make = () => defineTool({ ...base, authorize: () => true, handler: () => 1, ...spec });
+  await expect(checkTool(make)).rejects.toThrow(option);
+});

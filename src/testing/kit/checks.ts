@@ -13,6 +13,7 @@ import {
 import { MAX_DELAY_MS } from '../../runtime/clock.js';
 import type { Principal } from '../../runtime/principal.js';
 import { createToolExecutor } from '../../tools/executor.js';
+import type { OutcomeState } from '../../tools/outcome.js';
 import type { Tool } from '../../tools/tool.js';
 import type { Script } from '../script.js';
 import type { Backend } from './caller.js';
@@ -40,6 +41,11 @@ const OPTIONS = {
   ),
   answers: record,
   patienceMs: duration(),
+};
+
+const ADVICE: Partial<Record<OutcomeState, string>> = {
+  invalid: ' Pass options.args that its schema accepts.',
+  denied: ' Pass an options.principal whom it allows. If it needs approval, check it under its agent.',
 };
 
 const checked = <F>(value: F, name: string): F => read(callback<F>(), value, name, 'invalid_options');
@@ -86,7 +92,8 @@ export async function checkTool(factory: Factory<Tool>, options?: ToolCheckOptio
       const session = await executor.session(undefined);
       return async (signal) => {
         const { state } = await session.execute(tool.name, args, { signal });
-        if (state !== 'succeeded') throw thrown ?? new Error(`The outcome was "${state}".`);
+        if (state !== 'succeeded')
+          throw thrown ?? new Error(`The outcome was "${state}".${ADVICE[state] ?? ''}`);
       };
     },
     { ...given, onlyTool: true },
