@@ -1,13 +1,12 @@
 // What the model sees of a chat is kept here. The browser's copy is only for display.
 import type { Message } from 'sluice-ai';
-import type { StoppedRun } from 'sluice-ai/agent';
 import type { Principal } from 'sluice-ai/tools';
 import { db } from './database.js';
 
 export interface Chat {
   readonly history: Message[];
   /** The chat's run, while it waits to be resumed. */
-  readonly waiting?: Pick<StoppedRun, 'runId' | 'status'> | undefined;
+  readonly runId?: string | undefined;
 }
 
 export async function loadChat({ tenant, subject }: Principal, id: string): Promise<Chat> {

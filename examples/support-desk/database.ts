@@ -42,3 +42,4 @@ await db.query(`CREATE TABLE IF NOT EXISTS desk_chats
   (tenant TEXT, subject TEXT, id TEXT, chat TEXT NOT NULL, PRIMARY KEY (tenant, subject, id))`);
 await db.query(`CREATE TABLE IF NOT EXISTS desk_refunds
   (idempotency_key TEXT PRIMARY KEY, tenant TEXT NOT NULL, order_id TEXT NOT NULL, cents INTEGER NOT NULL)`);
+await db.query('CREATE UNIQUE INDEX IF NOT EXISTS desk_one_refund ON desk_refunds (tenant, order_id)');

@@ -58,11 +58,10 @@ const refundOrder = defineTool({
   execution: 'requires-approval',
   authorize: ({ principal }, { orderId }) => findOrder(principal.tenant, orderId) !== undefined,
   async handler({ principal: { tenant }, idempotencyKey }, { orderId }) {
-    // A refusal says that nothing happened. Any other exception makes the outcome uncertain.
-    if ((await payments.list(tenant)).some((refund) => refund.orderId === orderId))
-      throw new ToolRefusal('That order has been refunded already.');
     const order = findOrder(tenant, orderId)!;
-    await payments.refund(order, idempotencyKey);
+    // A refusal says that nothing happened. Any other exception makes the outcome uncertain.
+    if (!(await payments.refund(order, idempotencyKey)))
+      throw new ToolRefusal('That order has been refunded already.');
     return { refundedCents: order.cents };
   },
 });
@@ -85,11 +84,3 @@ export const agent = createAgent({
 });
 
 export const tickets = createStructuredClient({ provider, registry, maxAttempts: 2 });
-
-export const Ticket = z.object({
-  title: z.string(),
-  category: z.enum(['refund', 'delivery', 'other']),
-  priority: z.enum(['low', 'normal', 'high']),
-  summary: z.string(),
-  nextSteps: z.array(z.string()),
-});

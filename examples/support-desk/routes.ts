@@ -1,11 +1,12 @@
 // The desk's API. Each route is given a user who has signed in.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { AiError } from 'sluice-ai';
-import type { RunResult } from 'sluice-ai/agent';
+import type { RunResult, RunStatus } from 'sluice-ai/agent';
 import type { Principal } from 'sluice-ai/tools';
 import { pipeChat, readChatRequest, type Ending } from 'sluice-ai/ui';
-import { loadChat, saveChat } from './chats.js';
-import { accountOf, agent, budgetOf, executor, Ticket, tickets } from './desk.js';
+import { Ticket, type Overview } from './api.js';
+import { loadChat, saveChat, type Chat } from './chats.js';
+import { accountOf, agent, budgetOf, executor, tickets } from './desk.js';
 import { payments, TENANTS } from './shop.js';
 
 /** Writes the response itself, or returns a value to send as JSON. `id` is the query's. */
@@ -21,14 +22,27 @@ const remember =
   (user: Principal, chatId: string) =>
   async ({ result, error, messages }: Ending<RunResult>): Promise<void> => {
     if (error) console.log(`A run ended with ${error.code}: ${error.message}`);
-    const waiting =
-      result && result.status !== 'completed' ? { runId: result.runId, status: result.status } : undefined;
-    if (messages) await saveChat(user, chatId, { history: messages, waiting });
+    const runId = result?.status === 'completed' ? undefined : result?.runId;
+    if (messages) await saveChat(user, chatId, { history: messages, runId });
   };
+
+/** The store knows best: since the chat was saved, another tab may have approved, and its replica may have died. */
+async function standingOf(user: Principal, { runId }: Chat): Promise<RunStatus | undefined> {
+  if (!runId) return undefined;
+  const status = ['running', 'abandoned', 'suspended', 'uncertain'] as const;
+  const unfinished = await agent.runs({ tenant: user.tenant, status, limit: 1000 });
+  return unfinished.find((run) => run.runId === runId)?.status;
+}
+
+/** To cancel these would leave a history that calls a refund not made, when it may have been. */
+const IN_THE_WAY: Partial<Record<RunStatus, string>> = {
+  uncertain: 'An operator must check the refund first.',
+  running: 'The last answer is still being written.',
+  abandoned: 'The last answer was interrupted. Press Continue first.',
+};
 
 const chat: Route = async ({ user, request, response }) => {
   const asked = await readChatRequest(request);
-  const { history, waiting } = await loadChat(user, asked.chatId);
   const options = { messageId: asked.messageId, onEnd: remember(user, asked.chatId) };
 
   if (asked.kind === 'resume') {
@@ -41,22 +55,24 @@ const chat: Route = async ({ user, request, response }) => {
     );
     return;
   }
-  if (waiting?.status === 'uncertain')
-    throw new AiError('conflict', 'An operator must check the refund first.');
+  const saved = await loadChat(user, asked.chatId);
+  const standing = await standingOf(user, saved);
+  const obstacle = standing && IN_THE_WAY[standing];
+  if (obstacle) throw new AiError('conflict', obstacle);
   // The user has moved on, so the approval that they passed over must not be usable later.
-  if (waiting) await agent.cancel(waiting.runId, { host: user });
+  if (saved.runId) await agent.cancel(saved.runId, { host: user });
   await pipeChat(
-    (signal) => agent.stream([asked.message], { host: user, history, signal }),
+    (signal) => agent.stream([asked.message], { host: user, history: saved.history, signal }),
     response,
     options,
   );
 };
 
-/** Goes on with a run that a drain suspended, or whose uncertain refund has been reconciled. */
+/** Goes on with a run that a drain or a crash interrupted, or whose uncertain refund has been reconciled. */
 const goOn: Route = async ({ user, id, response }) => {
-  const { waiting } = await loadChat(user, id);
-  if (!waiting) throw new AiError('not_found', 'This chat has nothing to go on with.');
-  await pipeChat((signal) => agent.resumeStream(waiting.runId, [], { host: user, signal }), response, {
+  const { runId } = await loadChat(user, id);
+  if (!runId) throw new AiError('not_found', 'This chat has nothing to go on with.');
+  await pipeChat((signal) => agent.resumeStream(runId, [], { host: user, signal }), response, {
     onEnd: remember(user, id),
   });
 };
@@ -70,8 +86,8 @@ const ticket: Route = async ({ user, id, response }) => {
   );
 };
 
-const overview: Route = async ({ user, id }) => ({
-  waiting: (await loadChat(user, id)).waiting?.status,
+const overview: Route = async ({ user, id }): Promise<Overview> => ({
+  waiting: await standingOf(user, await loadChat(user, id)),
   budget: {
     ...(await accountOf(user.tenant).status()),
     limitMicros: TENANTS.get(user.tenant)!.dailyBudgetMicros,

@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { AiError, type AiErrorCode } from 'sluice-ai';
 import type { Principal } from 'sluice-ai/tools';
+import type { About } from './api.js';
 import { db } from './database.js';
 import { inspector, modelName, registry } from './desk.js';
 import { routes } from './routes.js';
@@ -22,13 +23,12 @@ function signIn({ headers }: IncomingMessage): Principal {
 const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 const inspectorUrl = await inspector.listen();
 const bundle = await build({
-  entryPoints: [here('page/main.jsx')],
+  entryPoints: [here('page/main.tsx')],
   bundle: true,
   minify: true,
-  jsx: 'automatic',
   write: false,
 });
-const about = { modelName, tenants: [...TENANTS].map(([id, { name }]) => ({ id, name })) };
+const about: About = { modelName, tenants: [...TENANTS].map(([id, { name }]) => ({ id, name })) };
 const files = new Map([
   ['/', { type: 'text/html', body: await readFile(here('page/index.html'), 'utf8') }],
   ['/style.css', { type: 'text/css', body: await readFile(here('page/style.css'), 'utf8') }],

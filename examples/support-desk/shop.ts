@@ -28,9 +28,12 @@ export const payments = {
       tenant,
     ),
 
-  async refund({ tenant, id, cents }: Order, idempotencyKey: string): Promise<void> {
+  /** False if the order was refunded under another key. Two chats can ask at once, so the database decides. */
+  async refund({ tenant, id, cents }: Order, idempotencyKey: string): Promise<boolean> {
     const sql = 'INSERT INTO desk_refunds VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING';
     await db.query(sql, idempotencyKey, tenant, id, cents);
+    if (!(await this.list(tenant)).some(({ key }) => key === idempotencyKey)) return false;
     if (id === REPLY_IS_LOST) throw new Error('The connection to the payment service was reset.');
+    return true;
   },
 };

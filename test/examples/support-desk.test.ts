@@ -96,3 +96,37 @@ test('a run with steps left is suspended by SIGTERM, and goes on after a restart
   expect((await overview(desk)).waiting).toBe('suspended');
   expect(await (await api(desk, 'POST', 'go-on?id=one')).text()).toContain('Delivered');
 }, 60_000);
+
+test('after a crash that follows a refund, the model is not told that the refund never ran', async () => {
+  const toolCalls = [{ name: 'refund_order', arguments: { orderId: 'A-1001' } }];
+  const server = await createScriptedServer([{ toolCalls }, { stall: 'before-headers' }, 'Refunded']);
+  onTestFinished(() => server.close());
+  const desk = await startDesk({ AI_BASE_URL: server.baseUrl, AI_API_KEY: 'key', AI_MODEL: 'small' });
+  const chat = chatAt(desk, 'acme');
+  await chat.sendMessage({ text: 'Refund A-1001' });
+  const answered = chat.answer(true);
+  await server.request(1);
+  await desk.stop('SIGKILL');
+  await answered;
+  await desk.start();
+
+  await chat.sendMessage({ text: 'Did it work?' });
+  expect([chat.error?.message, server.requests.length]).toEqual([
+    expect.stringContaining('The last answer'),
+    2,
+  ]);
+  expect(await overview(desk)).toMatchObject({ refunds: [{ orderId: 'A-1001' }] });
+}, 60_000);
+
+test.each(POSTGRES ? ['SQLite', 'PostgreSQL'] : ['SQLite'])(
+  'on %s, chats that approve a refund of one order at once pay it once',
+  async (database) => {
+    const desk = await startDesk(database === 'SQLite' ? {} : await ownSchema());
+    const chats = ['a', 'b', 'c', 'd'].map((id) => chatAt(desk, 'acme', { id }));
+    await Promise.all(chats.map((chat) => chat.sendMessage({ text: 'Refund A-1001' })));
+    await Promise.all(chats.map((chat) => chat.answer(true)));
+    expect(chats.filter(({ text }) => text.startsWith('Done'))).toHaveLength(1);
+    expect((await overview(desk)).refunds).toHaveLength(1);
+  },
+  60_000,
+);

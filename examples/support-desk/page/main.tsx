@@ -1,18 +1,29 @@
 import { useChat } from '@ai-sdk/react';
-import { DefaultChatTransport, lastAssistantMessageIsCompleteWithApprovalResponses } from 'ai';
+import {
+  DefaultChatTransport,
+  lastAssistantMessageIsCompleteWithApprovalResponses,
+  type UIMessage,
+} from 'ai';
 import { useEffect, useState } from 'react';
 import { createRoot } from 'react-dom/client';
-import { Conversation } from './conversation.jsx';
-import { Budget, Refunds, Ticket } from './panels.jsx';
+import type { About, Overview } from '../api.js';
+import { Conversation } from './conversation.js';
+import { Budget, Refunds, Ticket, type TicketMessage } from './panels.js';
 
-// The transcript is kept here for display. The server never believes it.
-const newChat = () => ({ id: crypto.randomUUID(), messages: [] });
-const savedChat = (tenant) => JSON.parse(localStorage.getItem(tenant)) ?? newChat();
+/** The transcript is kept here for display. The server never believes it. */
+interface SavedChat {
+  readonly id: string;
+  readonly messages: UIMessage[];
+}
 
-function Desk({ tenant, saved }) {
+const newChat = (): SavedChat => ({ id: crypto.randomUUID(), messages: [] });
+const savedChat = (tenant: string): SavedChat =>
+  JSON.parse(localStorage.getItem(tenant) ?? 'null') ?? newChat();
+
+function Desk({ tenant, saved }: { tenant: string; saved: SavedChat }) {
   const { id } = saved;
   const headers = { 'x-demo-tenant': tenant };
-  const [overview, setOverview] = useState();
+  const [overview, setOverview] = useState<Overview>();
   const [refreshes, setRefreshes] = useState(0);
   const refresh = () => setRefreshes((count) => count + 1);
 
@@ -31,7 +42,7 @@ function Desk({ tenant, saved }) {
       refresh();
     },
   });
-  const ticket = useChat({
+  const ticket = useChat<TicketMessage>({
     transport: new DefaultChatTransport({ api: `/api/ticket?id=${id}`, headers }),
     onFinish: refresh,
   });
@@ -50,10 +61,11 @@ function Desk({ tenant, saved }) {
     };
   }, [refreshes]);
 
-  const reconcile = (executionId) =>
-    fetch(`/api/reconcile?id=${executionId}`, { method: 'POST', headers }).finally(refresh);
+  const reconcile = (executionId: string) =>
+    void fetch(`/api/reconcile?id=${executionId}`, { method: 'POST', headers }).finally(refresh);
   const canGoOn =
     overview?.waiting === 'suspended' ||
+    overview?.waiting === 'abandoned' ||
     (overview?.waiting === 'uncertain' && overview.uncertain.length === 0);
 
   return (
@@ -68,10 +80,10 @@ function Desk({ tenant, saved }) {
   );
 }
 
-function App({ tenants, modelName }) {
+function App({ tenants, modelName }: About) {
   const [{ tenant, saved }, setSession] = useState({
-    tenant: tenants[0].id,
-    saved: savedChat(tenants[0].id),
+    tenant: tenants[0]!.id,
+    saved: savedChat(tenants[0]!.id),
   });
   return (
     <>
@@ -103,4 +115,4 @@ function App({ tenants, modelName }) {
 
 void fetch('/about.json')
   .then((response) => response.json())
-  .then((about) => createRoot(document.getElementById('root')).render(<App {...about} />));
+  .then((about: About) => createRoot(document.getElementById('root')!).render(<App {...about} />));

@@ -1,8 +1,15 @@
-const dollars = (amount, digits) => `$${amount.toFixed(digits)}`;
+import type { UseChatHelpers } from '@ai-sdk/react';
+import type { UIMessage } from 'ai';
+import type { Overview, Ticket as Fields } from '../api.js';
 
-export function Budget({ spent, reserved, unknown, limitMicros }) {
+/** A message whose `data-output` part is a ticket. Until it is final, any field may be missing. */
+export type TicketMessage = UIMessage<unknown, { output: { final: boolean; value: Partial<Fields> } }>;
+
+const dollars = (amount: number, digits: number) => `$${amount.toFixed(digits)}`;
+
+export function Budget({ spent, reserved, unknown, limitMicros }: Overview['budget']) {
   const held = reserved.costMicros + unknown.costMicros;
-  const width = (micros) => ({ width: `${(100 * micros) / limitMicros}%` });
+  const width = (micros: number) => ({ width: `${(100 * micros) / limitMicros}%` });
   return (
     <section aria-label="Budget">
       <h2>Budget today</h2>
@@ -22,15 +29,18 @@ export function Budget({ spent, reserved, unknown, limitMicros }) {
   );
 }
 
-export function Ticket({ ticket, disabled }) {
-  const output = ticket.messages.at(-1)?.parts.find(({ type }) => type === 'data-output')?.data;
+export function Ticket({ ticket, disabled }: { ticket: UseChatHelpers<TicketMessage>; disabled: boolean }) {
+  const output = ticket.messages.at(-1)?.parts.find((part) => part.type === 'data-output')?.data;
   const { title, category, priority, summary, nextSteps = [] } = output?.value ?? {};
   const busy = ticket.status === 'submitted' || ticket.status === 'streaming';
   return (
     <section aria-label="Ticket" data-final={output?.final}>
       <h2>
         Ticket
-        <button disabled={disabled || busy} onClick={() => ticket.sendMessage({ text: 'Draft a ticket' })}>
+        <button
+          disabled={disabled || busy}
+          onClick={() => void ticket.sendMessage({ text: 'Draft a ticket' })}
+        >
           Draft a ticket
         </button>
       </h2>
@@ -55,13 +65,17 @@ export function Ticket({ ticket, disabled }) {
   );
 }
 
-export function Refunds({ refunds, uncertain, onReconcile }) {
+export function Refunds({
+  refunds,
+  uncertain,
+  onReconcile,
+}: Overview & { onReconcile: (id: string) => void }) {
   return (
     <section aria-label="Operator">
       <h2>Operator</h2>
-      {uncertain.map(({ executionId, arguments: { orderId } }) => (
+      {uncertain.map(({ executionId, arguments: given }) => (
         <div key={executionId} className="tool" data-state="uncertain">
-          <b>Refund of {orderId}</b>
+          <b>Refund of {(given as { orderId: string }).orderId}</b>
           <button onClick={() => onReconcile(executionId)}>Reconcile</button>
         </div>
       ))}

@@ -1,11 +1,15 @@
-import { getToolName, isToolUIPart } from 'ai';
+import type { UseChatHelpers } from '@ai-sdk/react';
+import { getToolName, isToolUIPart, type DynamicToolUIPart, type ToolUIPart, type UIMessage } from 'ai';
 
-const SUGGESTIONS = {
+type Chat = UseChatHelpers<UIMessage>;
+
+const SUGGESTIONS: Record<string, string[]> = {
   acme: ['Where is order A-1001?', 'What is your returns policy?', 'Refund A-1001', 'Refund A-1003'],
   tiny: ['Where is order T-2001?', 'Where is order A-1001?'],
 };
-const TITLES = { look_up_order: 'Look up order', refund_order: 'Refund order' };
+const TITLES: Record<string, string> = { look_up_order: 'Look up order', refund_order: 'Refund order' };
 const STATES = {
+  'input-streaming': 'started',
   'input-available': 'started',
   'approval-requested': 'needs approval',
   'approval-responded': 'answered',
@@ -14,39 +18,45 @@ const STATES = {
   'output-error': 'failed',
 };
 
-function ToolCall({ part, onAnswer }) {
+interface ToolCallProps {
+  readonly part: ToolUIPart | DynamicToolUIPart;
+  /** Only the latest message is posted, so an approval in an earlier one has lapsed. */
+  readonly isLatest: boolean;
+  readonly onAnswer: Chat['addToolApprovalResponse'];
+}
+
+function ToolCall({ part, isLatest, onAnswer }: ToolCallProps) {
   const name = getToolName(part);
-  const state = part.output?.uncertain ? 'uncertain' : STATES[part.state];
+  const { orderId } = (part.input ?? {}) as { orderId?: string };
+  const { uncertain } = (part.output ?? {}) as { uncertain?: true };
+  const asks = part.state === 'approval-requested';
+  const state = uncertain ? 'uncertain' : asks && !isLatest ? 'lapsed' : STATES[part.state];
   return (
     <div className="tool" data-tool={name} data-state={state}>
       <b>
-        {TITLES[name] ?? name} {part.input?.orderId}
+        {TITLES[name] ?? name} {orderId}
       </b>
       <span className="tag">{state}</span>
       {state === 'uncertain' && (
         <p>The payment service did not answer. An operator will check whether it paid.</p>
       )}
       {state === 'failed' && <p>{part.errorText}</p>}
-      {state === 'needs approval' && (
+      {asks && isLatest && (
         <p className="actions">
-          <button className="primary" onClick={() => onAnswer({ id: part.approval.id, approved: true })}>
+          <button className="primary" onClick={() => void onAnswer({ id: part.approval.id, approved: true })}>
             Approve
           </button>
-          <button onClick={() => onAnswer({ id: part.approval.id, approved: false })}>Deny</button>
+          <button onClick={() => void onAnswer({ id: part.approval.id, approved: false })}>Deny</button>
         </p>
       )}
     </div>
   );
 }
 
-export function Conversation({ chat, tenant, canGoOn }) {
+export function Conversation({ chat, tenant, canGoOn }: { chat: Chat; tenant: string; canGoOn: boolean }) {
   const busy = chat.status === 'submitted' || chat.status === 'streaming';
-  const send = (text) => chat.sendMessage({ text });
-  // Only the latest message is posted, so an approval that the user passed over is shown as lapsed.
-  const shown = (part, message) =>
-    part.state === 'approval-requested' && message !== chat.messages.at(-1)
-      ? { ...part, state: 'output-denied' }
-      : part;
+  const send = (text: string) => void chat.sendMessage({ text });
+  const latest = chat.messages.at(-1);
 
   return (
     <section className="chat" data-status={chat.status}>
@@ -59,7 +69,12 @@ export function Conversation({ chat, tenant, canGoOn }) {
             <div key={message.id} className={message.role}>
               {message.parts.map((part, at) =>
                 isToolUIPart(part) ? (
-                  <ToolCall key={at} part={shown(part, message)} onAnswer={chat.addToolApprovalResponse} />
+                  <ToolCall
+                    key={at}
+                    part={part}
+                    isLatest={message === latest}
+                    onAnswer={chat.addToolApprovalResponse}
+                  />
                 ) : (
                   part.type === 'text' && (
                     <p key={at} className="bubble">
@@ -72,26 +87,29 @@ export function Conversation({ chat, tenant, canGoOn }) {
           ))}
           {chat.error && <p role="alert">{chat.error.message}</p>}
           {chat.error instanceof TypeError &&
-            chat.messages.at(-1).parts.some(({ state }) => state === 'approval-responded') && (
-              <button onClick={() => chat.sendMessage()}>Send my answer again</button>
+            latest?.parts.some((part) => isToolUIPart(part) && part.state === 'approval-responded') && (
+              <button onClick={() => void chat.sendMessage()}>Send my answer again</button>
             )}
           {canGoOn && !busy && (
-            <button className="primary" onClick={() => chat.sendMessage(undefined, { metadata: 'go-on' })}>
+            <button
+              className="primary"
+              onClick={() => void chat.sendMessage(undefined, { metadata: 'go-on' })}
+            >
               Continue
             </button>
           )}
         </div>
       </div>
       <div className="suggestions">
-        {SUGGESTIONS[tenant].map((text) => (
+        {SUGGESTIONS[tenant]?.map((text) => (
           <button key={text} disabled={busy} onClick={() => send(text)}>
             {text}
           </button>
         ))}
       </div>
-      <form action={(form) => void send(form.get('text'))}>
+      <form action={(form) => send(form.get('text') as string)}>
         <input name="text" aria-label="Message" placeholder="Write a message" autoComplete="off" required />
-        <button type="button" disabled={!busy} onClick={chat.stop}>
+        <button type="button" disabled={!busy} onClick={() => void chat.stop()}>
           Stop
         </button>
         <button className="primary" disabled={busy}>
