@@ -244,6 +244,11 @@ export function runModel({ store, stream }, inspect) {
     if (facts.outcome === 'pending') return;
 
     const { ledger, messages } = value ?? error;
+    if (facts.requests === 0 && !facts.row) {
+      // It never began, so it has no history to replace its caller's.
+      expect([error.name, error.effect, messages]).toEqual(['AiError', 'none', undefined]);
+      return;
+    }
     const saysUncertain = resultsIn(messages).some((text) => text.startsWith('Uncertain'));
     expect(ledger.requests).toBe(facts.requests);
     expect(saysUncertain).toBe(facts.call === 'pay' && facts.executions > 0);
