@@ -1,26 +1,11 @@
-import { fullFormats } from 'ajv-formats/dist/formats.js';
 import { Ajv2020, type ErrorObject, type Format, type ValidateFunction } from 'ajv/dist/2020.js';
 import { Invalid } from '../runtime/check.js';
 import { clip } from '../runtime/clip.js';
 import type { Json, JsonObject } from '../runtime/json.js';
-import { canonical, everySchemaIn, mapOf, toRegExp, typesOf } from './keywords.js';
+import { formatsFor } from './formats.js';
+import { canonical, everySchemaIn, mapOf, toRegExp } from './keywords.js';
+import { tooLarge } from './size.js';
 import { rejection, type Verdict } from './verdict.js';
-
-/** Formats that pydantic and OpenAPI use as hints, with nothing to check. */
-const HINTS = /^(path|file-path|directory-path|textarea|json-string)$/;
-
-/** Unknown formats fail closed, unless a pattern beside them does the checking or they only size a number. */
-function formatsFor(schemas: readonly JsonObject[]): Record<string, Format> {
-  const formats = Object.assign(Object.create(null), fullFormats) as Record<string, Format>;
-  for (const schema of schemas) {
-    const { format } = schema;
-    if (typeof format !== 'string' || format in formats) continue;
-    if (HINTS.test(format) || 'pattern' in schema || typesOf(schema)?.includes('string') === false) {
-      formats[format] = true;
-    } else throw new Invalid(`has the unknown format ${JSON.stringify(format)}. Give a pattern beside it`);
-  }
-  return formats;
-}
 
 /** Ajv's own compare objects pair by pair, and call a field named `valueOf` or `toString`. */
 function replaceEquality(ajv: Ajv2020): void {
@@ -47,6 +32,11 @@ function build(schema: JsonObject, formats: Record<string, Format>, allErrors: b
   const ajv = new Ajv2020({
     allErrors,
     formats,
+    // Gemini's, which asserts nothing.
+    keywords: ['propertyOrdering'],
+    // Inlining copies a target's code to each of its references, which is quadratic.
+    inlineRefs: false,
+    loopRequired: 8,
     meta: false,
     validateSchema: false,
     logger: false,
@@ -57,7 +47,10 @@ function build(schema: JsonObject, formats: Record<string, Format>, allErrors: b
     allowMatchingProperties: true,
     // In binary floating point, 19.99 is no exact multiple of 0.01.
     multipleOfPrecision: 9,
-    code: { regExp: Object.assign((pattern: string) => toRegExp(pattern), { code: 'toRegExp' }) },
+    code: {
+      optimize: false,
+      regExp: Object.assign((pattern: string) => toRegExp(pattern), { code: 'toRegExp' }),
+    },
   });
   replaceEquality(ajv);
   return ajv.compile(schema);
@@ -112,6 +105,9 @@ export function ajvValidator(schema: JsonObject): (value: Json) => Verdict {
     checkAgainstMetaSchema(schema);
     quick = build(schema, formats, false);
   } catch (thrown) {
+    // Width and depth that are each within their limit can still fill the stack together.
+    if (thrown instanceof RangeError)
+      throw tooLarge('too many properties, branches and references inside one another');
     throw new Invalid(`is not a valid JSON Schema (${clip((thrown as Error).message, 200)})`);
   }
 

@@ -1,10 +1,6 @@
 import type { Json, JsonObject } from '../runtime/json.js';
-import { canonical, isObject, listOf, mapOf, mapValues, typesOf } from './keywords.js';
+import { canonical, isAnnotation, isObject, listOf, mapOf, mapValues, typesOf } from './keywords.js';
 import { resolve } from './normalize.js';
-
-/** Keywords that tell about a value and assert nothing. */
-export const isAnnotation = (keyword: string): boolean =>
-  /^(title|description|default|examples|deprecated|readOnly|writeOnly|\$comment|\$defs)$/.test(keyword);
 
 const asserts = (schema: JsonObject): boolean => !Object.keys(schema).every(isAnnotation);
 

@@ -12,6 +12,10 @@ const NAMES_SCHEMAS = new Set(
   'properties patternProperties dependentSchemas dependencies $defs definitions'.split(' '),
 );
 
+/** Keywords that tell about a value and assert nothing. */
+export const isAnnotation = (keyword: string): boolean =>
+  /^(title|description|default|examples|deprecated|readOnly|writeOnly|\$comment|\$defs)$/.test(keyword);
+
 export const isObject = (value: Json | undefined): value is JsonObject => isRecord(value);
 
 /** A keyword's list, or an empty one. */

@@ -1,7 +1,8 @@
 import { Invalid } from '../runtime/check.js';
 import type { Json, JsonObject } from '../runtime/json.js';
-import { isObject, listOf, mapOf, mapSubschemas, typesOf } from './keywords.js';
+import { everySchemaIn, isObject, mapOf, mapSubschemas, typesOf } from './keywords.js';
 import { referencesIn } from './references.js';
+import { checkSize, MAX_SCHEMAS, tooLarge } from './size.js';
 
 /** Spent once references are resolved, or notes for other tools that assert nothing. */
 const DROPPED =
@@ -16,6 +17,16 @@ const DEFS = '#/$defs/';
 export const resolve = (root: JsonObject, reference: string): Json =>
   reference === '#' ? root : (mapOf(root.$defs)[reference.slice(DEFS.length)] ?? false);
 
+/** Draft-04 and OpenAPI 3.0 mark a bound as exclusive, where later drafts move it. */
+function moveBound(schema: JsonObject, inclusive: string, exclusive: string): void {
+  const mark = schema[exclusive];
+  if (typeof mark !== 'boolean') return;
+  delete schema[exclusive];
+  if (!mark || schema[inclusive] === undefined) return;
+  schema[exclusive] = schema[inclusive];
+  delete schema[inclusive];
+}
+
 /** Respells draft-07 and OpenAPI keywords as those of 2020-12. */
 function modernize({ additionalItems, dependencies, nullable, ...schema }: JsonObject): JsonObject {
   if (Array.isArray(schema.items)) {
@@ -23,33 +34,45 @@ function modernize({ additionalItems, dependencies, nullable, ...schema }: JsonO
     if (additionalItems === undefined) delete schema.items;
     else schema.items = additionalItems;
   }
-  for (const [name, needs] of Object.entries(mapOf(dependencies))) {
-    const keyword = Array.isArray(needs) ? 'dependentRequired' : 'dependentSchemas';
-    schema[keyword] = { ...mapOf(schema[keyword]), [name]: needs };
+  const needs = Object.entries(mapOf(dependencies));
+  for (const keyword of ['dependentRequired', 'dependentSchemas']) {
+    const own = needs.filter(([, need]) => Array.isArray(need) === (keyword === 'dependentRequired'));
+    if (own.length > 0) schema[keyword] = { ...mapOf(schema[keyword]), ...Object.fromEntries(own) };
   }
+  moveBound(schema, 'minimum', 'exclusiveMinimum');
+  moveBound(schema, 'maximum', 'exclusiveMaximum');
   const types = typesOf(schema);
   if (nullable === true && types && !types.includes('null')) schema.type = [...types, 'null'];
   return schema;
 }
 
+/** Shared references let a few schemas stand for exponentially many checks of one value. */
+const MAX_CHECKS = 50_000;
+
 /** A schema that leads back to itself without stepping into the value would be checked for ever. */
-function refuseLoops(root: JsonObject): void {
-  const finished = new Map<JsonObject, boolean>();
-  function visit(schema: Json | undefined): void {
-    if (!isObject(schema) || finished.get(schema)) return;
-    if (finished.has(schema)) throw new Invalid('has a $ref that leads only back to itself');
-    finished.set(schema, false);
-    if (typeof schema.$ref === 'string') visit(resolve(root, schema.$ref));
-    for (const keyword of ['allOf', 'anyOf', 'oneOf']) listOf(schema[keyword]).forEach(visit);
-    for (const keyword of ['not', 'if', 'then', 'else']) visit(schema[keyword]);
-    Object.values(mapOf(schema.dependentSchemas)).forEach(visit);
-    finished.set(schema, true);
+function refuseEndlessChecks(root: JsonObject): void {
+  const counts = new Map<JsonObject, number>();
+  function checksOf(schema: Json | undefined): number {
+    if (!isObject(schema)) return 0;
+    const known = counts.get(schema);
+    if (known === 0) throw new Invalid('has a $ref that leads only back to itself');
+    if (known) return known;
+    counts.set(schema, 0);
+    const count = [
+      typeof schema.$ref === 'string' ? resolve(root, schema.$ref) : undefined,
+      ...['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else'].flatMap((keyword) => schema[keyword]),
+      ...Object.values(mapOf(schema.dependentSchemas)),
+    ].reduce<number>((sum, part) => sum + checksOf(part), 1);
+    if (count > MAX_CHECKS) throw tooLarge(`over ${MAX_CHECKS} schemas that apply to one value`);
+    counts.set(schema, count);
+    return count;
   }
-  [root, ...Object.values(mapOf(root.$defs))].forEach(visit);
+  everySchemaIn(root).forEach(checksOf);
 }
 
-function rewrite(root: JsonObject): JsonObject {
+function rewrite(root: JsonObject, maxSchemas: number): JsonObject {
   const targetOf = referencesIn(root);
+  let schemas = 0;
   const names = new Map<Json, string>();
   const taken = new Set(['', '__proto__']);
 
@@ -66,6 +89,7 @@ function rewrite(root: JsonObject): JsonObject {
   }
 
   function copy(schema: JsonObject): JsonObject {
+    if (++schemas > maxSchemas) throw tooLarge(`over ${maxSchemas} schemas`);
     const refused = REFUSED.find((keyword) => keyword in schema);
     if (refused) throw new Invalid(`uses ${refused}, which is not supported`, 'unsupported');
     const kept = Object.fromEntries(Object.entries(schema).filter(([keyword]) => !DROPPED.test(keyword)));
@@ -78,7 +102,6 @@ function rewrite(root: JsonObject): JsonObject {
   // Copying one target may name more, and a Map's iterator reaches those too.
   for (const [target, name] of names) $defs[name] = isObject(target) ? copy(target) : target;
   if (names.size > 0) normal.$defs = $defs;
-  refuseLoops(normal);
   return normal;
 }
 
@@ -89,7 +112,18 @@ const normals = new WeakMap<JsonObject, JsonObject>();
  * either `#` or `#/$defs/name`. The schema must not change afterwards.
  */
 export function normalize(schema: JsonObject): JsonObject {
-  let normal = normals.get(schema);
-  if (!normal) normals.set(schema, (normal = rewrite(schema))).set(normal, normal);
+  const known = normals.get(schema);
+  if (known) return known;
+  const normal = rewrite(schema, MAX_SCHEMAS);
+  checkSize(normal, (reference) => resolve(normal, reference));
+  refuseEndlessChecks(normal);
+  normals.set(schema, normal).set(normal, normal);
+  return normal;
+}
+
+/** The same for a schema built from normal ones. They have been checked, and what we add is not held against them. */
+export function normalizeDerived(schema: JsonObject): JsonObject {
+  const normal = rewrite(schema, Infinity);
+  normals.set(normal, normal);
   return normal;
 }

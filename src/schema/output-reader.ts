@@ -1,10 +1,11 @@
-import type { Invalid } from '../runtime/check.js';
+import { Invalid } from '../runtime/check.js';
 import { parseJson, type Json, type JsonLimits, type JsonObject } from '../runtime/json.js';
 import { andThen } from '../runtime/maybe-async.js';
 import type { CompiledSchema, Issue } from './compile.js';
 import { dropNulls, wrapRoot } from './dialects.js';
 import { isObject } from './keywords.js';
 import { PartialJson } from './partial.js';
+import { repeatsKey } from './repeated-keys.js';
 
 /** A model's output, judged by its schema. `json` is what the validator was given. */
 export type Reading =
@@ -36,6 +37,8 @@ export class OutputReader {
     let parsed: Json;
     try {
       parsed = parseJson(text, this.#limits);
+      // The later value would win, and take back what a snapshot has shown of the earlier.
+      if (repeatsKey(text, parsed)) throw new Invalid('has an object that repeats a key');
     } catch (thrown) {
       return {
         ok: false,

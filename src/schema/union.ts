@@ -1,6 +1,6 @@
 import type { JsonObject } from '../runtime/json.js';
 import { mapSubschemas } from './keywords.js';
-import { normalize } from './normalize.js';
+import { normalize, normalizeDerived } from './normalize.js';
 
 /** A normal schema as it must read once it stands at `pointer` inside another. */
 function movedTo(pointer: string, schema: JsonObject): JsonObject {
@@ -12,7 +12,7 @@ function movedTo(pointer: string, schema: JsonObject): JsonObject {
 export const oneOfNamed = (
   fields: readonly { name: string; description: string | undefined; schema: JsonObject }[],
 ): JsonObject =>
-  normalize({
+  normalizeDerived({
     anyOf: fields.map(({ name, description, schema }, at) => ({
       type: 'object',
       ...(description !== undefined && { description }),

@@ -1,6 +1,15 @@
 import type { Json, JsonObject } from '../runtime/json.js';
-import { byIdentity, isObject, listOf, mapOf, mapSubschemas, mapValues } from './keywords.js';
-import { normalize, resolve } from './normalize.js';
+import {
+  byIdentity,
+  everySchemaIn,
+  isAnnotation,
+  isObject,
+  listOf,
+  mapOf,
+  mapSubschemas,
+  mapValues,
+} from './keywords.js';
+import { normalize, normalizeDerived, resolve } from './normalize.js';
 
 /** A schema whose root is a plain object. If `wrapped`, the host's value is that object's `value`. */
 export interface ObjectRooted {
@@ -10,13 +19,21 @@ export interface ObjectRooted {
 
 /** Makes a schema of its own from one whose references are to the normal schema `root`. */
 export function detach(schema: JsonObject, root: JsonObject): JsonObject {
+  if (!everySchemaIn(schema).some((inner) => '$ref' in inner)) return normalizeDerived(schema);
   // No name in a normal schema has a space.
   const retarget = ({ $defs: _hoisted, ...inner }: JsonObject): JsonObject =>
     mapSubschemas(inner.$ref === '#' ? { ...inner, $ref: '#/$defs/the root' } : inner, retarget);
   const $defs = mapValues({ ...mapOf(root.$defs), 'the root': root }, (target) =>
     isObject(target) ? retarget(target) : target,
   );
-  return normalize({ ...retarget(schema), $defs });
+  return normalizeDerived({ ...retarget(schema), $defs });
+}
+
+/** Generators write a named or recursive type as a lone reference, and vendors look for a tool's type at its root. */
+export function inlineRoot(root: JsonObject): JsonObject {
+  const { $ref, ...beside } = root;
+  const target = typeof $ref === 'string' && Object.keys(beside).every(isAnnotation) && resolve(root, $ref);
+  return isObject(target) ? inlineRoot(detach({ ...target, ...beside }, root)) : root;
 }
 
 function hasUnion(root: JsonObject): boolean {

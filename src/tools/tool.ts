@@ -17,6 +17,7 @@ import {
 import type { Principal } from '../runtime/principal.js';
 import { compileSchema, type CompiledSchema } from '../schema/compile.js';
 import type { Infer, Schema } from '../schema/schema.js';
+import { inlineRoot } from '../schema/wrap-root.js';
 
 /** What a tool's callbacks are told. None of it comes from the model. */
 export interface ToolContext<Deps = unknown> {
@@ -134,7 +135,7 @@ const entryOf: Check<ToolEntry> = (value) => {
   const definition = Object.freeze({
     name,
     description,
-    schema: field('schema', () => argumentsSchema(compiled.jsonSchema)),
+    schema: field('schema', () => argumentsSchema(inlineRoot(compiled.jsonSchema))),
   });
   const modeOf = typeof execution === 'function' ? (args: unknown) => mode(execution(args)) : () => execution;
   const shown = Object.freeze(structuredClone(definition));

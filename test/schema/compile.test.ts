@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { Invalid } from '../../src/runtime/check.js';
 import { compileSchema } from '../../src/schema/compile.js';
+import { open } from '../tools/harness.js';
 
 const tree = Type.Recursive((self) => Type.Object({ kids: Type.Array(self) }));
 const linked = Type.Module({ A: Type.Object({ b: Type.Ref('B') }), B: Type.Integer() }).Import('A');
@@ -49,6 +50,17 @@ test.each([
     ],
   ],
   ['an enum of objects', { enum: [{ valueOf: 1 }, null] }, { valueOf: 1 }, { valueOf: 2 }],
+  ['a draft-04 bound', { minimum: 0, exclusiveMinimum: true, maximum: 1, exclusiveMaximum: false }, 1, 0],
+  [
+    'a UUID of one version',
+    { format: 'uuid4' },
+    '123e4567-e89b-42d3-a456-426614174000',
+    '123e4567-e89b-12d3-a456-426614174000',
+  ],
+  ['base64', { format: 'base64' }, 'a+8=', 'a-8='],
+  ['base64url', { format: 'base64url' }, 'a-8', 'a+8'],
+  ['any IP address', { format: 'ipvanyaddress' }, '::1', 'localhost'],
+  ["Gemini's ordering", { type: 'object', propertyOrdering: ['a'] }, {}, 1],
   ['cents', { multipleOf: 0.01 }, 19.99, 19.995],
   ['no defaults', { properties: { a: { type: 'number', default: 1 } } }, {}, { a: '1' }],
   ['zod', z.object({ a: z.int() }), { a: 1 }, { a: 1.5 }],
@@ -67,6 +79,7 @@ test.each([
   [{ minLength: -1 }, /minLength must be >= 0/],
   [{ $async: true }, /\$async/],
   [{ anyOf: [{ $ref: '#' }] }, /back to itself/],
+  [{ $ref: '#/$defs/a', $defs: { a: { $ref: '#' } } }, /back to itself/],
   [JSON.parse('{"properties":{"__proto__":{"type":"null"}}}'), /__proto__/],
   [Type.Date(), /not a valid JSON Schema/],
   [word, /jsonSchema, validator/],
@@ -116,4 +129,21 @@ test('schemas may share an $id, and old ones leave the cache', () => {
   const first = compileSchema({ $id: 'same', const: -1 });
   for (let n = 0; n < 300; n++) expect(compileSchema({ $id: 'same', const: n }).validate(n).ok).toBe(true);
   expect(compileSchema({ $id: 'same', const: -1 })).not.toBe(first);
+});
+
+test.each([
+  ['a named zod object', z.object({ b: z.int() }).meta({ id: 'Named' })],
+  ['a TypeBox module', linked],
+  [
+    'a recursive pydantic model',
+    {
+      $ref: '#/$defs/N',
+      $defs: { N: { type: 'object', properties: { b: { type: 'integer' }, next: { $ref: '#/$defs/N' } } } },
+    },
+  ],
+])('%s, whose root is a reference, can be the arguments of a tool', async (_, schema) => {
+  const { session, executor } = await open({ schema });
+  expect(executor.definitions()[0].schema).toMatchObject({ type: 'object', properties: { b: {} } });
+  expect((await session.execute('act', { b: 1 })).state).toBe('succeeded');
+  expect((await session.execute('act', { b: 1.5 })).state).toBe('invalid');
 });

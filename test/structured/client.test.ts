@@ -282,3 +282,27 @@ test('the root entry loads Ajv only when a call has output to validate', async (
   ]);
   expect(JSON.parse(stdout)).toEqual([false, true]);
 });
+
+test.each([
+  '{"a":1,"a":2}',
+  '{"a":1,"\\u0061":1}',
+  '{"b":[{"a":{"c":1},"a":null}]}',
+  '{"__proto__":1,"__proto__":2}',
+])('%s repeats a key, so it is malformed and no snapshot is taken back', async (text) => {
+  const { client } = scripted([text, text]);
+  const output = { schema: { type: 'object' } };
+  expect((await failureOf(client.generate('Go.', output))).code).toBe('malformed_output');
+  expect((await failureOf(collect(client.stream('Go.', output)))).code).toBe('malformed_output');
+});
+
+test('one key in two objects, or inside a string, is no repeat', async () => {
+  const value = { a: { a: '"a":\\' }, 'b:': [{ a: 1 }, { a: ':' }] };
+  const { client } = scripted([JSON.stringify(value)]);
+  expect((await client.generate('Go.', { schema: { type: 'object' } })).data).toEqual(value);
+});
+
+test("data is the validator's own output, which need not be JSON", async () => {
+  const schema = z.object({ on: z.iso.date().transform((day) => new Date(day)) });
+  const { data } = await scripted(['{"on":"2020-01-02"}']).client.generate('When?', { schema });
+  expect(data).toEqual({ on: new Date('2020-01-02') });
+});

@@ -127,17 +127,6 @@ function namesOf(all: readonly Argument[]): string[] {
   );
 }
 
-/** Compiled now, so that `defineTool` cannot fail with half of the tools registered. */
-function compiled(schema: JsonObject): JsonObject {
-  try {
-    return compileSchema(schema).jsonSchema;
-  } catch (thrown) {
-    throw thrown instanceof RangeError
-      ? new Invalid('has too long a chain of references', 'request_too_large')
-      : thrown;
-  }
-}
-
 /** The arguments of an approved operation, or throws `Invalid`. */
 export function argumentsOf(
   document: OpenApiDocument,
@@ -167,7 +156,9 @@ export function argumentsOf(
   const $defs = translator.definitions();
 
   return {
-    schema: compiled({ type: 'object', properties, required, additionalProperties: false, $defs }),
+    // Compiled now, so that `defineTool` cannot fail with half of the tools registered.
+    schema: compileSchema({ type: 'object', properties, required, additionalProperties: false, $defs })
+      .jsonSchema,
     placements: Object.freeze(byName(({ placement }) => Object.freeze(placement))),
     hostParameters: Object.freeze(hostParameters),
   };

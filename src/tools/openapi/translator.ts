@@ -2,6 +2,7 @@ import { fullFormats } from 'ajv-formats/dist/formats.js';
 import { field, Invalid, isRecord, list, record } from '../../runtime/check.js';
 import { JSON_LIMITS, type Json, type JsonObject } from '../../runtime/json.js';
 import { listOf } from '../../schema/keywords.js';
+import { MAX_SCHEMAS } from '../../schema/size.js';
 import type { Allowance } from './allowance.js';
 import type { Fields, OpenApiDocument } from './document.js';
 
@@ -19,20 +20,7 @@ const APPLICATORS = NAMING.concat(
 /** Keywords that can refuse `null` although `type` allows it. */
 const BEYOND_TYPE = words('$ref allOf anyOf oneOf not enum const');
 
-/** The time to compile a validator grows faster than its schema does. */
-const MAX_SCHEMAS = 5000;
-
 const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-
-/** 3.0 marks a bound as exclusive, where JSON Schema moves it. */
-function moveBound(schema: JsonObject, inclusive: string, exclusive: string): void {
-  const mark = schema[exclusive];
-  if (typeof mark !== 'boolean') return;
-  delete schema[exclusive];
-  if (!mark || schema[inclusive] === undefined) return;
-  schema[exclusive] = schema[inclusive];
-  delete schema[inclusive];
-}
 
 /** Authors mean `nullable` beside an `enum` or a reference too, although 3.0.3 gives it no force there. */
 function orNull(schema: JsonObject): JsonObject {
@@ -156,8 +144,6 @@ export class Translator {
         schema[keyword] = field(keyword, () => this.#allowance.copy(source[keyword]));
     }
     if (typeof schema.format !== 'string' || !Object.hasOwn(fullFormats, schema.format)) delete schema.format;
-    moveBound(schema, 'minimum', 'exclusiveMinimum');
-    moveBound(schema, 'maximum', 'exclusiveMaximum');
     const required = [...new Set(listOf(schema.required))].filter((name) => !readOnly.has(name as string));
     if (required.length > 0) schema.required = required;
     else delete schema.required;
