@@ -163,6 +163,7 @@ export class Execution {
       if (result !== undefined) this.#result = this.#checkedResult(result);
     } catch (thrown) {
       if (!(thrown instanceof ToolRefusal)) throw thrown;
+      if (thrown.cause !== undefined) this.reportError('handler', thrown.cause);
       this.#message = clip(thrown.message, MAX_SAFE_MESSAGE);
       this.#handled = 'failed';
       this.#keepEvidence();
@@ -205,6 +206,12 @@ export class Execution {
     const { audit } = this.settings;
     if (audit)
       notify(audit, { name: this.tool.definition.name, executionId: this.executionId, phase, state });
+  }
+
+  reportError(step: ToolErrorReport['step'], error: unknown): void {
+    const { onToolError } = this.settings;
+    if (onToolError)
+      notify(onToolError, { name: this.tool.definition.name, executionId: this.executionId, step, error });
   }
 
   #keepEvidence(): void {

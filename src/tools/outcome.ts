@@ -57,7 +57,7 @@ export const MAX_SAFE_MESSAGE = 2000;
 
 /**
  * A handler throws this to say that it stopped before any effect, which makes the outcome `failed` and not
- * `uncertain`. The message is shown to the caller, and to the model.
+ * `uncertain`. The message is shown to the caller, and to the model. A `cause` goes only to `onToolError`.
  */
 export class ToolRefusal extends Error {
   override readonly name = 'ToolRefusal';

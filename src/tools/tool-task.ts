@@ -10,7 +10,6 @@ import type { AsyncResource } from 'node:async_hooks';
 import { deadlineWithin, type Scope } from '../calls/dispatch.js';
 import { ActorTask } from '../runtime/actor-task.js';
 import { AiError, type AiErrorCode } from '../runtime/errors.js';
-import { notify } from '../runtime/isolate.js';
 import type { Claimant, Ticket } from '../runtime/pool.js';
 import type { StopCode } from '../runtime/task.js';
 import { Watchdog, type Watched } from '../runtime/watchdog.js';
@@ -148,10 +147,8 @@ export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claim
   #step(step: ToolErrorReport['step'], work: () => StepResult | Promise<StepResult>): void {
     const ended = (result: StepResult): void => this.#proceed(`step.${result}`);
     const threw = (error: unknown): void => {
-      const { settings, tool, executionId } = this.request;
       if (step === 'journal' && error instanceof AiError && !this.request.started) this.#code ??= error.code;
-      if (settings.onToolError)
-        notify(settings.onToolError, { name: tool.definition.name, executionId, step, error });
+      this.request.reportError(step, error);
       this.tell({ type: 'step.threw' });
     };
     this.context.runInAsyncScope(() => {

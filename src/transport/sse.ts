@@ -25,13 +25,19 @@ export class SseReader {
   #lastCharacter = '\n';
   #stray = '';
 
-  constructor(maxFrameBytes: number, onFrame: (frame: EventSourceMessage) => void) {
+  /** `onRetry` hears of the `retry` field, which belongs to no frame. */
+  constructor(
+    maxFrameBytes: number,
+    onFrame: (frame: EventSourceMessage) => void,
+    onRetry?: (delayMs: number) => void,
+  ) {
     this.#maxFrameBytes = maxFrameBytes;
     this.#onFrame = onFrame;
     this.#parser = createParser({
       // The parser counts characters, and the name of an unfinished field too. `#frame` applies the exact bound.
       maxBufferSize: maxFrameBytes + 'data: '.length,
       onEvent: (frame) => this.#frame(frame),
+      onRetry: (delayMs) => onRetry?.(delayMs),
       onError: (error) => this.#error(error),
     });
   }

@@ -137,7 +137,9 @@ describe.each([
       const { result: _result, ...outcome } = await call();
       expect(outcome.state).toBe(state);
       expect(server.all('tools/call')).toHaveLength(1);
-      expect(errors.map((error) => error.effect)).toEqual(state === 'uncertain' ? ['unknown'] : []);
+      expect(errors.map((error) => error.effect)).toEqual(
+        { succeeded: [], failed: ['known'], uncertain: ['unknown'] }[state],
+      );
       expect(inspect([outcome, audit, errors], { depth: null })).not.toMatch(/SECRET|127\.0\.0\.1/);
     });
   });
@@ -344,3 +346,16 @@ describe("the host's options", () => {
     });
   });
 });
+
+test.each(['credentials', 'approveDestination'])(
+  'what %s throws reaches onToolError, and no outcome',
+  async (name) => {
+    const exception = new Error('SECRET-vault');
+    const { call, errors } = await rig(OLD, {}, { [name]: () => Promise.reject(exception) });
+    const outcome = await call();
+
+    expect(outcome.state).toBe('failed');
+    expect(inspect(outcome, { showHidden: true })).not.toContain('SECRET');
+    expect(errors.map(({ code, thrown }) => [code, thrown])).toEqual([['callback_failed', exception]]);
+  },
+);

@@ -98,3 +98,22 @@ test('a listing needs approval, and ends at its deadline or signal', async () =>
   expect(await list({ timeoutMs: 1 })).toBe('timeout');
   expect(await list({ timeoutMs: 1, fetch: () => new Promise(() => {}) })).toBe('timeout');
 });
+
+test('a listing can be cancelled while its schemas are being compiled', async () => {
+  const aborter = new AbortController();
+  const tools = Array.from({ length: 1000 }, (_, at) => tool(`t${at}`));
+  const abortAfter = (turns) => (turns === 0 ? aborter.abort() : setImmediate(abortAfter, turns - 1));
+  const server = await mcpServer(NEW, {
+    'tools/list': (turn) => turn.result({ tools }).on('finish', () => abortAfter(500)),
+  });
+  await expect(listMcpTools({ ...server.options, signal: aborter.signal })).rejects.toMatchObject({
+    code: 'cancelled',
+  });
+});
+
+test('a tool whose schema is too large is skipped, and the rest are kept', async () => {
+  const properties = Object.fromEntries(Array.from({ length: 16_000 }, (_, at) => [`p${at}`, {}]));
+  const { tools, skipped } = await listing([tool('vast', properties), tool('small')]);
+  expect(tools.map(({ name }) => name)).toEqual(['small']);
+  expect(skipped).toEqual([{ toolName: 'vast', reason: expect.stringContaining('over 5000 schemas') }]);
+});

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { expect, test } from 'vitest';
+import { createMcpToolHandler } from 'sluice-ai/tools';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { context, mcpServer, OLD, RESULT, rig } from './rig.js';
 
 const sessionsOf = (server, step) => server.all(step).map(({ headers }) => headers['mcp-session-id']);
@@ -111,4 +112,24 @@ test('an idle handler that was never closed lets the process exit', async () => 
   const flags = ['--import', 'tsx', '--input-type=module', '-e', program];
   const { stdout } = await promisify(execFile)(process.execPath, flags, { timeout: 25_000 });
   expect(JSON.parse(stdout)).toEqual(RESULT);
+});
+
+test('close gives up after 10 s on a callback that ignores its signal', async () => {
+  const { options } = await mcpServer(OLD);
+  const handler = createMcpToolHandler({
+    ...options,
+    toolName: 'a',
+    approveDestination: () => new Promise(() => {}),
+  });
+  void handler(context(), {});
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => vi.useRealTimers());
+  const ended = vi.fn();
+  const closing = handler.close().then(ended, ended);
+
+  await vi.advanceTimersByTimeAsync(9999);
+  expect(ended).not.toHaveBeenCalled();
+  await vi.advanceTimersByTimeAsync(1);
+  await closing;
+  expect(ended.mock.calls).toMatchObject([[{ code: 'close_timeout' }]]);
 });

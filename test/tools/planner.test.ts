@@ -1,5 +1,6 @@
 import { ToolLoopError } from 'sluice-ai/tools';
 import { expect, test, vi } from 'vitest';
+import { STORES } from '../support/stores.js';
 import { deferred, isPending, open, turn } from './harness.js';
 
 const act = (args = {}) => ({ name: 'act', arguments: args });
@@ -171,4 +172,23 @@ test("the planner is not asked after the deadline, even if the deadline's timer 
     effect: 'known',
   });
   expect(planner).toHaveBeenCalledTimes(1);
+});
+
+test('a loop stops with store_failed at a call whose intent cannot be written', async () => {
+  const db = await STORES[0].create();
+  const handler = vi.fn();
+  const { session } = await open({ handler }, { store: await db.open({ timeoutMs: 200 }) });
+  let unlock;
+
+  const error = await failureOf(
+    session.run(async ({ step }) => {
+      if (step === 2) unlock = await db.lock('sluice_executions');
+      return { tokens: 1, calls: acts(step) };
+    }),
+  );
+  await unlock();
+
+  expect(error).toMatchObject({ name: 'ToolLoopError', code: 'store_failed', effect: 'known' });
+  expect(statesOf(error)).toEqual(['succeeded', 'failed']);
+  expect(handler).toHaveBeenCalledTimes(1);
 });

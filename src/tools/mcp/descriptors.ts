@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { argumentsSchema } from '../../model/options.js';
 import { field, Invalid, record, within } from '../../runtime/check.js';
 import { clip } from '../../runtime/clip.js';
@@ -7,6 +8,7 @@ import { compileSchema } from '../../schema/compile.js';
 import { mapOf } from '../../schema/keywords.js';
 import { mirrorsOf } from './mirrors.js';
 import { remoteName } from './options.js';
+import { throwIfStopped } from './stop.js';
 
 /** A server's account of one tool. It runs nothing. Spreading it gives the three fields that `defineTool` takes. */
 export interface McpToolDescriptor {
@@ -55,12 +57,16 @@ function usableSchema(value: unknown): JsonObject {
   // Either field would make the schema layer take this for something other than JSON Schema.
   if ('~standard' in schema || 'validator' in schema) throw new Invalid('is not a JSON Schema');
   mirrorsOf(schema);
-  argumentsSchema(compileSchema(schema).jsonSchema);
+  compileSchema(argumentsSchema(schema));
   return frozen(schema);
 }
 
 /** Sorts a server's tools into those that can be used and those that cannot. */
-export function describeTools(listed: readonly Json[], maxDescriptionLength: number): McpToolListing {
+export async function describeTools(
+  listed: readonly Json[],
+  maxDescriptionLength: number,
+  signal: AbortSignal,
+): Promise<McpToolListing> {
   const remoteNames = new Set(listed.map((tool) => mapOf(tool).name));
   const taken = new Set<string>();
   const tools = new Map<string, McpToolDescriptor>();
@@ -80,6 +86,9 @@ export function describeTools(listed: readonly Json[], maxDescriptionLength: num
   }
 
   for (const tool of listed) {
+    // Compiling a whole listing in one turn would stall the process, and outlast the deadline.
+    await nextTurn();
+    throwIfStopped(signal);
     let toolName: string | undefined;
     try {
       const { name } = record(tool);

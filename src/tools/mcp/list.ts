@@ -77,9 +77,9 @@ export async function listMcpTools(options: McpListOptions): Promise<McpToolList
     }
   }
 
-  const listed = await scoped(settings.signal ? [settings.signal] : [], timeoutMs, async (signal) => {
+  return scoped(settings.signal ? [settings.signal] : [], timeoutMs, async (signal) => {
     const credentials = await until(server.admit(Object.freeze({ signal }), signal), signal);
-    return until(converse(new McpSession(server, credentials), signal), signal);
+    const listed = await until(converse(new McpSession(server, credentials), signal), signal);
+    return describeTools(listed, maxDescriptionLength, signal);
   });
-  return describeTools(listed, maxDescriptionLength);
 }

@@ -1,4 +1,3 @@
-import { createParser } from 'eventsource-parser';
 import { isRecord, type Invalid } from '../../runtime/check.js';
 import { parseJson, tryParseJson, type Json, type JsonObject } from '../../runtime/json.js';
 import { isObject } from '../../schema/keywords.js';
@@ -84,19 +83,18 @@ export class Reply {
   }
 
   #eventStream(): BodyReader {
-    const frames = new SseReader(this.#limits.maxResponseBytes, ({ id, event = 'message', data }) => {
-      if (this.response) return;
-      this.#countFrame();
-      if (id !== undefined) this.lastEventId = id;
-      if (event === 'message' && data.trim() !== '') this.#hear(data);
-    });
-    // `retry` belongs to no frame, so `SseReader` does not pass it on.
-    const retries = createParser({ onRetry: (delayMs) => (this.retryMs = delayMs) });
-    return {
-      push: (bytes) => {
-        frames.push(bytes);
-        if (!this.response) retries.feed(Buffer.from(bytes).toString('latin1'));
+    const frames = new SseReader(
+      this.#limits.maxResponseBytes,
+      ({ id, event = 'message', data }) => {
+        if (this.response) return;
+        this.#countFrame();
+        if (id !== undefined) this.lastEventId = id;
+        if (event === 'message' && data.trim() !== '') this.#hear(data);
       },
+      (delayMs) => (this.retryMs = delayMs),
+    );
+    return {
+      push: (bytes) => frames.push(bytes),
       // A frame without its blank line is no frame.
       end() {},
     };
