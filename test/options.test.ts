@@ -251,3 +251,13 @@ test('capabilities cannot be widened', async () => {
   const { another } = await setUp(OPENAI_CHAT);
   expect(() => another({ capabilities: { inputs: ['video'] } })).toThrow(refusal('invalid_options', 'video'));
 });
+
+test.each([
+  [PROTOCOLS[0], '/chat/completions'],
+  [PROTOCOLS[1], '/responses'],
+  [PROTOCOLS[2], '/messages'],
+])('a baseUrl that is a whole endpoint is refused, naming what to leave out (%#)', (row, path) => {
+  expect(() => row.create({ baseUrl: `http://127.0.0.1:9/v1${path}/`, model: 'm' })).toThrow(
+    `options.baseUrl is the root of the API. Leave out '${path}'`,
+  );
+});

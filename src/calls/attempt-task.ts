@@ -74,6 +74,7 @@ class AttemptTask<T>
   #judgement: Judgement<T> | undefined;
   /** Unset until the first output. */
   #outputBytes: number | undefined;
+  #judging = false;
   #reported = false;
 
   constructor(
@@ -136,6 +137,7 @@ class AttemptTask<T>
 
   validate(): void {
     const judged = (judgement: Judgement<T>): void => {
+      this.#judging = false;
       this.#judgement = judgement;
       if (!this.#reported && this.#watchdog.overdue) this.onExpired();
       this.tell(
@@ -145,6 +147,7 @@ class AttemptTask<T>
       );
     };
     const threw = (thrown: unknown): void => {
+      this.#judging = false;
       const error =
         thrown instanceof AiError
           ? thrown
@@ -161,6 +164,7 @@ class AttemptTask<T>
         const judging = this.#plan.judge(this.#result!, this);
         if (!(judging instanceof Promise)) return judged(judging);
         this.#watchdog.start();
+        this.#judging = true;
         judging.then(judged, threw);
       } catch (thrown) {
         threw(thrown);
@@ -246,8 +250,16 @@ class AttemptTask<T>
 
   protected onCrash(thrown: unknown): void {
     this.abort();
-    this.release();
     this.#reject(toAiError(thrown, { effect: 'unknown' }));
+    this.#watchdog.stop();
+  }
+
+  protected override hasNativeWork(): boolean {
+    return this.#judging;
+  }
+
+  protected override afterCrash(): void {
+    this.release();
   }
 
   get #effect(): Effect {

@@ -18,6 +18,8 @@ export interface Scope {
   /** The task above: it gives the parent actor, and passes a stop down. */
   readonly parent: Task;
   readonly deadlineAt: number;
+  /** The time that the caller allowed, or infinity beneath a policy that allows no more. A breaker reads it. */
+  readonly hurriedMs: number;
   /** The caller's async context, in which every host callback runs. */
   readonly context: AsyncResource;
   /** Limits wrapped around the provider, outermost first. Taking slots in one order rules out deadlock. */

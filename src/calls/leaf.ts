@@ -63,7 +63,7 @@ interface LeafDefinition {
   readonly capabilities: Capabilities;
   /** Readies a request without sending it. It refuses one by throwing an `AiError`. */
   readonly prepare: (request: ModelRequest) => Transmission;
-  readonly dispose?: () => Promise<unknown>;
+  readonly dispose?: (() => Promise<unknown>) | undefined;
   readonly endpoint?: Endpoint;
 }
 

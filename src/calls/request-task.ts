@@ -15,7 +15,7 @@ import type { ModelRequest } from '../model/request.js';
 import { ActorTask } from '../runtime/actor-task.js';
 import type { Endpoint, TaskDetails } from '../runtime/details.js';
 import { Errand } from '../runtime/errand.js';
-import { AiError, AiProviderError, amend, toAiError } from '../runtime/errors.js';
+import { AiError, AiProviderError, amend, combineEffects, toAiError } from '../runtime/errors.js';
 import type { Owner } from '../runtime/owner.js';
 import type { Claimant, Pool, Ticket } from '../runtime/pool.js';
 import { stopError, type StopCode } from '../runtime/task.js';
@@ -53,6 +53,7 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
   /** Where output goes while it flows: from the first content to the outcome. */
   #output: Sink | undefined;
   #attempts = 0;
+  #transmitting = false;
   #paused = false;
   #reported = false;
   /** What is told of the reply once the caller has it, and the task has let go of it. */
@@ -140,7 +141,12 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
     this.#attempts = 1;
     this.#scope.root.dispatches++;
     for (const ticket of this.#tickets) ticket.dispatched();
-    this.context.runInAsyncScope(() => this.#transmission.start(this));
+    this.#transmitting = true;
+    try {
+      this.context.runInAsyncScope(() => this.#transmission.start(this));
+    } catch (thrown) {
+      this.fail(toAiError(thrown, { effect: this.#effectSoFar }));
+    }
   }
 
   openOutput(): void {
@@ -188,9 +194,17 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
   }
 
   protected onCrash(thrown: unknown): void {
-    if (this.#attempts > 0) this.abort();
-    this.release();
+    if (this.#transmitting) this.abort();
+    else this.release();
     if (!this.#reported) this.#conclude(toAiError(thrown, { effect: this.#effectSoFar }));
+  }
+
+  protected override hasNativeWork(): boolean {
+    return this.#transmitting;
+  }
+
+  protected override afterCrash(): void {
+    this.release();
   }
 
   // What the transmission says.
@@ -218,11 +232,13 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
   }
 
   succeed(result: ChatResult): void {
+    this.#transmitting = false;
     this.#result = result;
     this.tell({ type: 'transport.succeeded' });
   }
 
   fail(error: AiError): void {
+    this.#transmitting = false;
     this.tell({ type: 'transport.failed', failure: this.failureOf(error) });
   }
 
@@ -244,6 +260,7 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
 
   #conclude(error: AiError | undefined): void {
     this.#reported = true;
+    if (error) this.#scope.root.effect = combineEffects(this.#scope.root.effect, error.effect);
     const result = error ? undefined : this.#result;
     this.#summary = result && {
       usage: result.usage,

@@ -22,5 +22,5 @@ export function openScope(
   if (!owner.admits(callNumber)) throw stopError('closed');
   const deadlineAt = owner.clock.now() + timeoutMs;
   const root = new RootTask(owner, callNumber, signal);
-  return { owner, root, parent: root, deadlineAt, context, pools: NO_POOLS, ledger };
+  return { owner, root, parent: root, deadlineAt, hurriedMs: timeoutMs, context, pools: NO_POOLS, ledger };
 }

@@ -7,7 +7,7 @@ import type { ChatResult, PartEvent } from '../model/reply.js';
 import type { CheckedOptions, OutputOption } from '../model/options.js';
 import type { ModelRequest, OutputFormat, RequestMessage } from '../model/request.js';
 import { read } from '../runtime/check.js';
-import { amend, toAiError, type AiError, type AiErrorFacts } from '../runtime/errors.js';
+import { amend, combineEffects, toAiError, type AiError, type AiErrorFacts } from '../runtime/errors.js';
 import type { RootTask } from '../runtime/root-task.js';
 import { jsonSchemaOf } from '../schema/schema.js';
 import { wrapRoot } from '../schema/wrap-root.js';
@@ -104,7 +104,8 @@ export abstract class Submission implements Sink {
   }
 
   /** What an error of this call should say of it. */
-  protected facts(effect: Effect): AiErrorFacts {
+  protected facts(last: Effect): AiErrorFacts {
+    const effect = combineEffects(this.#root?.effect ?? 'none', last);
     const attempts = this.#root?.dispatches ?? 0;
     const ledger = this.#book?.ledger;
     return ledger ? { effect: effectOf(ledger, effect), attempts, ledger } : { effect, attempts };

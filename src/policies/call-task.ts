@@ -48,7 +48,13 @@ export class CallTask extends ActorTask<CallEvent> implements CallEffects, Sink 
     super('call', scope.parent, policy.owner === scope.owner ? undefined : policy.owner);
     this.#policy = policy;
     this.#request = request;
-    this.#scope = { ...scope, parent: this, deadlineAt: deadlineWithin(scope, policy.timeoutMs) };
+    this.#scope = {
+      ...scope,
+      parent: this,
+      deadlineAt: deadlineWithin(scope, policy.timeoutMs),
+      hurriedMs:
+        scope.hurriedMs < Math.min(policy.timeoutMs, policy.attemptTimeoutMs) ? scope.hurriedMs : Infinity,
+    };
     this.#sink = sink;
   }
 
@@ -138,7 +144,10 @@ export class CallTask extends ActorTask<CallEvent> implements CallEffects, Sink 
   }
 
   protected onCrash(thrown: unknown): void {
+    // First, because the attempt alone knows whether anything was sent.
+    this.stopChildren('cancelled');
     if (!this.#reported) this.#sink.fail(this.#totalled(toAiError(thrown)));
+    this.#backoff?.clear();
   }
 
   #totalled(error: AiError): AiError {

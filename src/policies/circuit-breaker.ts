@@ -18,7 +18,15 @@ export interface CircuitBreakerOptions {
 
 type Breaker = Actor<typeof breakerMachine>;
 
+type Verdict = 'succeeded' | 'failed' | 'abandoned';
+
 const OWN_REFUSALS: ReadonlySet<AiErrorCode> = new Set(['circuit_open', 'reply_too_large']);
+
+/** Faults of the request itself. Inside a 200 their effect is unknown, but the provider is up all the same. */
+const BAD_REQUESTS: ReadonlySet<AiErrorCode> = new Set(['request_rejected', 'context_overflow']);
+
+/** A caller who has waited this long was not in a hurry, however much longer the provider would allow. */
+const FAIR_WAIT_MS = 60_000;
 
 /** One call on its way through a breaker, which it tells how it went. */
 class Passage implements BreakerEffects, Sink {
@@ -28,6 +36,7 @@ class Passage implements BreakerEffects, Sink {
   readonly #scope: Scope;
   readonly #sink: Sink;
   #role: 'call' | 'probe' = 'call';
+  #readerLagged = false;
 
   constructor(breaker: Breaker, inner: ProviderCore, request: ModelRequest, scope: Scope, sink: Sink) {
     this.#breaker = breaker;
@@ -58,6 +67,7 @@ class Passage implements BreakerEffects, Sink {
   }
 
   whenReady(resume: () => void): void {
+    this.#readerLagged = true;
     this.#sink.whenReady(resume);
   }
 
@@ -67,14 +77,27 @@ class Passage implements BreakerEffects, Sink {
   }
 
   fail(error: AiError): void {
-    // Our own refusals say nothing of the provider, and one that rejects a bad request is up.
-    if (!(error instanceof AiProviderError) || OWN_REFUSALS.has(error.code)) this.#tell('abandoned');
-    else this.#tell(error.retryable || error.effect !== 'known' ? 'failed' : 'succeeded');
+    this.#tell(this.#verdictOn(error));
     this.#sink.fail(error);
   }
 
-  #tell(outcome: 'succeeded' | 'failed' | 'abandoned'): void {
-    const type = `${this.#role}.${outcome}` as const;
+  /** Our own refusals say nothing of the provider, and one that rejects a bad request is up. */
+  #verdictOn(error: AiError): Verdict {
+    if (!(error instanceof AiProviderError) || OWN_REFUSALS.has(error.code)) return 'abandoned';
+    if (error.code === 'timeout' && this.#callerToBlame) return 'abandoned';
+    if (error.retryable) return 'failed';
+    return error.effect === 'known' || BAD_REQUESTS.has(error.code) ? 'succeeded' : 'failed';
+  }
+
+  /** One caller's haste or slow reading must not open the breaker for all the others. */
+  get #callerToBlame(): boolean {
+    const { hurriedMs, deadlineAt, owner } = this.#scope;
+    const hurried = hurriedMs < Math.min(this.#inner.timeoutMs, FAIR_WAIT_MS);
+    return this.#readerLagged || (hurried && owner.clock.now() >= deadlineAt);
+  }
+
+  #tell(verdict: Verdict): void {
+    const type = `${this.#role}.${verdict}` as const;
     this.#role = 'call';
     this.#breaker.send({ type, nowMs: this.#inner.owner.clock.now() });
   }

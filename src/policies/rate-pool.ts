@@ -1,6 +1,6 @@
 import type { ModelRequest } from '../model/request.js';
 import { Timer } from '../runtime/clock.js';
-import { AiError } from '../runtime/errors.js';
+import { AiError, withThrown } from '../runtime/errors.js';
 import type { Owner } from '../runtime/owner.js';
 import { Pool, Ticket, type Claimant } from '../runtime/pool.js';
 
@@ -117,13 +117,15 @@ export class RatePool extends Pool {
   }
 
   #estimate({ context, request }: Claimant<ModelRequest>): number {
+    let thrown: unknown;
     try {
       const tokens = context.runInAsyncScope(this.#rates.estimateTokens, undefined, request);
       if (typeof tokens === 'number' && tokens >= 0) return tokens;
-    } catch {
-      // The host's exception may quote the prompt.
+    } catch (exception) {
+      thrown = exception;
     }
-    throw new AiError('invalid_options', 'withRateLimit: estimateTokens must return a count, and not throw.');
+    const message = 'withRateLimit: estimateTokens must return a count, and not throw.';
+    throw withThrown(new AiError('invalid_options', message), thrown);
   }
 
   #count(charge: Charge, counted: boolean): void {

@@ -8,6 +8,8 @@ import { Task } from './task.js';
 export abstract class ActorTask<Event extends EventObject> extends Task {
   #actor: AnyActor | undefined;
   #ended = false;
+  /** Its chart has crashed, and it stays in the tree for the work that it started. */
+  #lingering = false;
   #errors: Map<Failure, AiError> | undefined;
 
   /** The async context in which it runs the host's code. */
@@ -31,8 +33,12 @@ export abstract class ActorTask<Event extends EventObject> extends Task {
       complete: () => this.#finish(),
       error: (thrown) => {
         this.#ended = true;
-        this.onCrash(thrown);
-        this.#finish();
+        try {
+          this.onCrash(thrown);
+        } finally {
+          this.#lingering = true;
+          this.#leaveIfIdle();
+        }
       },
     });
     if (this.stopCode) this.onStop(this.stopCode);
@@ -41,6 +47,7 @@ export abstract class ActorTask<Event extends EventObject> extends Task {
 
   protected tell(event: Event): void {
     if (!this.#ended) this.#actor!.send(event);
+    else this.#leaveIfIdle();
   }
 
   /** What a chart may know of an error. Events can cross in the mailbox, so the chart says which one counts. */
@@ -54,8 +61,30 @@ export abstract class ActorTask<Event extends EventObject> extends Task {
     return this.#errors!.get(failure)!;
   }
 
-  /** An action threw, and the chart is gone. The caller still gets an outcome, and slots still go back. */
+  /** An action threw, and the chart is gone. The caller still gets an outcome, and the work is told to stop. */
   protected abstract onCrash(thrown: unknown): void;
+
+  /** Whether work that is no task, such as a transport, still runs. Its end must be followed by a `tell`. */
+  protected hasNativeWork(): boolean {
+    return false;
+  }
+
+  /** The work that outlived a crash has ended, so its slots can go back. */
+  protected afterCrash(): void {}
+
+  protected override onChildEnded(): void {
+    this.#leaveIfIdle();
+  }
+
+  #leaveIfIdle(): void {
+    if (!this.#lingering || this.hasLiveChildren() || this.hasNativeWork()) return;
+    this.#lingering = false;
+    this.afterCrash();
+    this.end();
+    // A chart that waits for its children looks again when one is done, which a crashed actor never says.
+    const { parent } = this;
+    if (parent instanceof ActorTask) parent.tell({ type: `xstate.done.actor.${this.#actor!.id}` });
+  }
 
   #finish(): void {
     this.#ended = true;

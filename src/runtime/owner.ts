@@ -2,6 +2,7 @@ import { createActor, toPromise, type Actor, type AnyActorRef, type InspectionEv
 import { Handle, registryMachine, type RegistryEffects, type SlotPool } from '../../machines/index.js';
 import { duration, readOptions, shape } from './check.js';
 import { systemClock, Timer, type Clock } from './clock.js';
+import { Dependants, type Dependant } from './dependants.js';
 import type { Probe } from './details.js';
 import { AiError } from './errors.js';
 import { ignore, notify } from './isolate.js';
@@ -44,8 +45,8 @@ interface OwnerSettings {
   readonly inspectors?: readonly ((event: InspectionEvent) => unknown)[] | undefined;
   readonly probe?: Probe | undefined;
   readonly graceMs?: number;
-  /** Closes what the owner holds, once its work has ended. */
-  readonly dispose?: ((options: CloseOptions | undefined) => Promise<unknown>) | undefined;
+  /** Closes what the owner holds, once its work has ended, or once it has been dropped and collected. */
+  readonly dispose?: ((options?: CloseOptions) => Promise<unknown>) | undefined;
 }
 
 class BusyPools extends Set<SlotPool> {
@@ -77,8 +78,9 @@ export class Owner implements Keeper, RegistryEffects {
   readonly pools: ReadonlySet<SlotPool> = new BusyPools();
   readonly #settings: OwnerSettings;
   readonly #work = new Roster<Task>();
-  readonly #dependants = new Set<Owner>();
   readonly #timers: Timer[] = [];
+  #dependants: Dependants<Owner> | undefined;
+  #enlisted: Dependant<Owner> | undefined;
   #actor: Actor<typeof registryMachine> | undefined;
   #lastAdmitted = Infinity;
   #closing = false;
@@ -135,9 +137,9 @@ export class Owner implements Keeper, RegistryEffects {
     this.#settings.parent?.release(above!);
   }
 
-  /** Asks the registry to dispose of this owner when it closes. Until then the registry keeps it alive. */
+  /** Asks the registry to dispose of this owner when it closes. */
   enlist(): void {
-    this.registry.#dependants.add(this);
+    this.#enlisted ??= (this.registry.#dependants ??= new Dependants()).add(this, this.#settings.dispose);
   }
 
   async close(options?: CloseOptions): Promise<void> {
@@ -202,8 +204,8 @@ export class Owner implements Keeper, RegistryEffects {
   }
 
   reportClosed(): void {
-    this.registry.#dependants.delete(this);
-    this.#dependants.clear();
+    if (this.#enlisted) this.registry.#dependants!.delete(this.#enlisted);
+    this.#dependants?.clear();
     for (const { resolve } of this.#waiting.splice(0)) resolve();
   }
 
@@ -221,9 +223,9 @@ export class Owner implements Keeper, RegistryEffects {
       throw error;
     });
     // An owner that is closing by itself runs a chart under this one, which must not end first.
-    const dependants = [...this.#dependants].map((owner) =>
+    const dependants = this.#dependants?.closeAll((owner) =>
       this.#drained && owner.#closing ? toPromise(owner.actor) : owner.#dispose(),
     );
-    return Promise.all([this.#disposal, ...dependants]);
+    return Promise.all([this.#disposal, dependants]);
   }
 }

@@ -1,4 +1,5 @@
 import type { AnyActorRef } from 'xstate';
+import type { Effect } from '../../machines/index.js';
 import type { Owner } from './owner.js';
 import { Roster, type Entry } from './roster.js';
 import { Task } from './task.js';
@@ -30,6 +31,8 @@ export class RootTask extends Task {
   readonly callNumber: number;
   /** The requests that have been dispatched beneath it. */
   dispatches = 0;
+  /** What those that failed may have done, which a later success does not undo. */
+  effect: Effect = 'none';
   readonly #owner: Owner;
   readonly #signal: AbortSignal | undefined;
   readonly #watching: Entry<Task> | undefined;

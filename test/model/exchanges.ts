@@ -48,9 +48,9 @@ export class Exchange {
     this.#end(this.stream ? `${frame(reply)}data: [DONE]\n\n` : JSON.stringify(reply));
   }
 
-  refuse(status, headers, message = 'No.') {
+  refuse(status, headers, message = 'No.', code) {
     this.#begin(status, headers);
-    this.#end(JSON.stringify({ error: { message } }));
+    this.#end(JSON.stringify({ error: { message, code } }));
   }
 
   /** Sends more than any provider of the rig accepts, and does not end. */

@@ -87,3 +87,13 @@ test.each([() => JSON.parse(''), () => null, () => -1])(
     });
   },
 );
+
+test('what estimateTokens throws is in error.thrown', async () => {
+  const thrown = new Error('No tokenizer');
+  const estimateTokens = () => {
+    throw thrown;
+  };
+  const provider = withRateLimit(useRig().provider(), { tokensPerMinute: 100, estimateTokens });
+
+  expect((await provider.chat('Hi').catch((error) => error)).thrown).toBe(thrown);
+});

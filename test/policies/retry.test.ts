@@ -1,6 +1,8 @@
 import { withRetry } from 'sluice-ai';
+import { createScriptedProvider } from 'sluice-ai/testing';
 import { expect, test } from 'vitest';
 import { submit, useRig } from '../model/rig.js';
+import { failureOf } from '../support/protocols.js';
 
 function retrying(options, callOptions) {
   const rig = useRig();
@@ -112,4 +114,26 @@ test.each([
   const rig = retrying({ random });
   rig.exchanges[0].refuse(500);
   expect(await sentAround(rig, 500)).toEqual([0, 1]);
+});
+
+test.each([
+  ['blocked', { finishReason: 'blocked' }, (provider) => provider.chat('Hi')],
+  ['truncated', { text: 'Hel', finishReason: 'length' }, (provider) => provider.stream('Hi')],
+  [
+    'invalid_output',
+    '{}',
+    (provider) =>
+      provider.chatResult('Hi', {
+        output: { schema: { type: 'object', properties: { a: { type: 'string' } }, required: ['a'] } },
+      }),
+  ],
+])('%s after an attempt that may have been billed has an unknown effect', async (code, reply, call) => {
+  const effectAfter = async (status) => {
+    const provider = createScriptedProvider([{ error: { status } }, reply]);
+    const error = await failureOf(call(withRetry(provider, { baseDelayMs: 0 })));
+    return [error.code, error.attempts, error.effect];
+  };
+
+  expect(await effectAfter(500)).toEqual([code, 2, 'unknown']);
+  expect(await effectAfter(429)).toEqual([code, 2, 'known']);
 });

@@ -67,6 +67,9 @@ function assemble(codec: Codec, options: Options): Provider {
   };
 
   const basePath = baseUrl.pathname.replace(/\/+$/, '');
+  if (basePath.endsWith(codec.path(false))) {
+    throw within('baseUrl', new Invalid(`is the root of the API. Leave out '${codec.path(false)}'`));
+  }
   const route = (stream: boolean, accept: string, bound: ReplyBound) => ({
     path: basePath + codec.path(stream),
     headers: {
@@ -97,9 +100,10 @@ function assemble(codec: Codec, options: Options): Provider {
 
   const port = Number(baseUrl.port) || (baseUrl.protocol === 'https:' ? 443 : 80);
   const endpoint = { protocol: codec.protocol, model, hostname: baseUrl.hostname, port };
-  return createProvider(
-    createLeaf({ name, capabilities, prepare, endpoint, dispose: () => transport.close() }, options),
-  );
+  // A registry keeps `dispose`, so it is no closure of this scope, and holds nothing of the host's: either could
+  // lead back to the provider.
+  const dispose = options.fetch || options.dispatcher ? undefined : transport.close.bind(transport);
+  return createProvider(createLeaf({ name, capabilities, prepare, endpoint, dispose }, options));
 }
 
 /** Makes a provider of a codec and the shared transport. */
