@@ -190,3 +190,7 @@ test('what the caller changes after the call does not reach the request', async 
 
   expect(JSON.stringify(server.requests[0]!.body)).toContain(base64);
 });
+
+test.each(["Ann's notes.txt", 'Q&A #2.md', 'Program~1.cs'])('a file may be called %s', async (filename) => {
+  expect(await asText({ ...file, filename })).toContain(`File: ${filename}\n`);
+});

@@ -143,3 +143,9 @@ test('a call can narrow the bound on its reply, and cannot widen it', async () =
 test('a definition with no send is refused, naming it', () => {
   expect(() => defineProvider({ name: 'own' })).toThrow('defineProvider: options.send is required.');
 });
+
+test('a tool call with no name is malformed, since no history could hold it', async () => {
+  await expect(sending(() => ({ toolCalls: [{ name: '' }] })).chatResult('Hi')).rejects.toMatchObject({
+    code: 'malformed_reply',
+  });
+});

@@ -42,7 +42,7 @@ const file = shape(
   {
     type: string,
     filename: matching(
-      /^(?!.*\.\.)(?![. ]+$)[\p{L}\p{M}\p{N}_.,+@()[\] -]{1,128}$/u,
+      /^(?!.*\.\.)(?![. ]+$)[\p{L}\p{M}\p{N}_.,+@()[\] '’&#=!~-]{1,128}$/u,
       'a base name of at most 128 letters, digits and plain punctuation, not a path',
     ),
     text: string,

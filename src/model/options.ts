@@ -9,6 +9,7 @@ import {
   isRecord,
   list,
   matching,
+  nonEmpty,
   number,
   oneOf,
   read,
@@ -86,8 +87,7 @@ export const argumentsSchema: Check<JsonObject> = (value) => {
   return schema;
 };
 
-const stopSequence = matching(/./s, 'a string that is not empty');
-const stopSequences = list(stopSequence);
+const stopSequences = list(nonEmpty);
 const namedChoice = shape({ name: toolName });
 const choiceMode = oneOf('auto', 'none', 'required');
 
@@ -99,8 +99,7 @@ export const CHAT_OPTIONS = {
   temperature: number(0, 2),
   topP: number(0, 1),
   maxTokens: integer(1),
-  stop: (value: unknown): string[] =>
-    typeof value === 'string' ? [stopSequence(value)] : stopSequences(value),
+  stop: (value: unknown): string[] => (typeof value === 'string' ? [nonEmpty(value)] : stopSequences(value)),
   reasoningEffort: oneOf('none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'),
   tools: list(
     shape(

@@ -4,15 +4,16 @@ import {
   field,
   Invalid,
   list,
-  matching,
+  nonEmpty,
   oneOf,
   read,
+  record,
   shape,
   string,
   tagged,
   type Check,
 } from '../runtime/check.js';
-import { json, jsonObject } from '../runtime/json.js';
+import { copyJson, json, JSON_LIMITS, MAX_JSON_DEPTH, type Json, type JsonObject } from '../runtime/json.js';
 import { supports, type Capabilities, type InputKind } from './capabilities.js';
 import { cacheMark, filePart, jsonPart, mediaPart } from './content.js';
 import type { RequestMessage } from './request.js';
@@ -31,18 +32,22 @@ export const INPUT_LIMITS: InputLimits = {
   maxMediaBytes: 20 * 2 ** 20,
 };
 
+/** What any provider could have accepted in a reply, with room for the fields that a codec wraps it in. */
+const REPLY_LIMITS = { ...JSON_LIMITS, maxJsonDepth: MAX_JSON_DEPTH + 8 };
+const replyJson: Check<Json> = (value) => copyJson(value, REPLY_LIMITS);
+
 const type = string;
-const id = matching(/./, 'a string that is not empty');
+const id = nonEmpty;
 const native = shape({
   protocol: oneOf('openai-chat', 'openai-responses', 'anthropic', 'gemini'),
-  data: jsonObject,
+  data: (value: unknown) => replyJson(record(value)) as JsonObject,
 });
 const textPart = shape({ type, text: string }, { cache: cacheMark, native });
 
 const assistantPart = tagged({
   text: textPart,
   thinking: shape({ type, text: string }, { native }),
-  tool_call: shape({ type, id, name: id }, { arguments: json, invalidArguments: string, native }),
+  tool_call: shape({ type, id, name: id }, { arguments: replyJson, invalidArguments: string, native }),
   provider_tool: shape({ type, name: string }, { native }),
   media: shape({ type, mimeType: string, base64: string }, { native }),
   speech: shape({ type, text: string, base64: string }, { native }),

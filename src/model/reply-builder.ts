@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { tryParseJson, type Json, type JsonLimits, type JsonObject } from '../runtime/json.js';
+import { Invalid } from '../runtime/check.js';
+import { overflows, tryParseJson, type Json, type JsonLimits, type JsonObject } from '../runtime/json.js';
 import type { AssistantPart, ToolCall, ToolCallPart } from './messages.js';
 import type { ChatResult, FinishReason, PartEvent, Usage } from './reply.js';
 
@@ -68,7 +69,7 @@ export class ReplyBuilder {
   /** Adds to a part's text, or to a tool call's arguments. */
   append(open: OpenPart, delta: string): void {
     if (delta === '') return;
-    if (open.ended) throw new RangeError('A delta came after the end of its part.');
+    if (open.ended) throw new Invalid('has a delta after the end of its part');
     const { part, index } = open;
     if ('text' in part) part.text += delta;
     else open.json += delta;
@@ -95,14 +96,14 @@ export class ReplyBuilder {
   /** Ends a tool call that the vendor broke off. Its arguments are invalid, even if they happen to parse. */
   cutOff(open: OpenPart): void {
     if (open.ended || open.part.type !== 'tool_call') return;
-    open.ended = true;
     open.part.invalidArguments = open.json;
-    this.#emitter?.emit({ type: 'part_end', index: open.index, part: open.part });
+    this.#seal(open);
   }
 
   /** Parses JSON text that the vendor sent in pieces, within the provider's limits. */
   tryParse(json: string): Json | undefined {
-    return tryParseJson(json, this.#limits);
+    const parsed = tryParseJson(json, this.#limits);
+    return parsed === undefined || overflows(parsed) ? undefined : parsed;
   }
 
   /** Adds a part that arrives whole. */
@@ -140,8 +141,10 @@ export class ReplyBuilder {
     const toolCalls: ToolCall[] = [];
     let text = '';
     let thinking = '';
+    // An unknown event may follow the part that was being written.
+    const cutShort = clean ? undefined : this.#parts.findLast(({ part }) => part.type !== 'opaque');
     for (const open of this.#parts) {
-      this.#end(open, !clean && open === this.#parts.at(-1));
+      this.#end(open, open === cutShort);
       const { part } = open;
       content.push(part);
       if (part.type === 'text') text += part.text;
@@ -163,13 +166,21 @@ export class ReplyBuilder {
 
   #end(open: OpenPart, mayBeCut: boolean): void {
     if (open.ended) return;
-    open.ended = true;
-    const { part, index, json } = open;
+    const { part, json } = open;
     if (part.type === 'tool_call') {
-      const parsed = json.trim() === '' && !mayBeCut ? {} : tryParseJson(json, this.#limits);
+      const parsed = json.trim() === '' && !mayBeCut ? {} : this.tryParse(json);
       if (parsed === undefined) part.invalidArguments = json;
       else part.arguments = parsed;
     }
+    this.#seal(open);
+  }
+
+  /** A message must be plain JSON, or it could not go back as history. */
+  #seal(open: OpenPart): void {
+    open.ended = true;
+    const { part, index } = open;
+    const { native } = part;
+    if (native && overflows(native.data)) native.data = JSON.parse(JSON.stringify(native.data)) as JsonObject;
     this.#emitter?.emit({ type: 'part_end', index, part });
   }
 }

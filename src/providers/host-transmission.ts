@@ -2,7 +2,7 @@ import type { Link, Transmission } from '../calls/transmission.js';
 import { ReplyBuilder } from '../model/reply-builder.js';
 import { usage, type ChatResult, type FinishReason, type Usage } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
-import { anything, Invalid, list, oneOf, shape, string } from '../runtime/check.js';
+import { anything, Invalid, list, nonEmpty, oneOf, shape, string } from '../runtime/check.js';
 import { AiProviderError } from '../runtime/errors.js';
 import { Gate } from '../runtime/gate.js';
 import { notify } from '../runtime/isolate.js';
@@ -45,7 +45,7 @@ const replyPiece = shape(
   {
     text: string,
     thinking: string,
-    toolCalls: list(shape({ name: string }, { id: string, arguments: anything })),
+    toolCalls: list(shape({ name: nonEmpty }, { id: string, arguments: anything })),
     usage,
     finishReason: oneOf('stop', 'length', 'blocked', 'tool', 'unknown'),
     providerRequestId: string,

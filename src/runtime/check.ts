@@ -72,6 +72,8 @@ export const callback = <F>(): Check<F> => expecting('a function', (value) => ty
 export const matching = (pattern: RegExp, expected: string): Check<string> =>
   expecting(expected, (value) => typeof value === 'string' && pattern.test(value));
 
+export const nonEmpty = matching(/./s, 'a string that is not empty');
+
 export const oneOf = <const T extends string>(...values: readonly T[]): Check<T> =>
   expecting(`one of ${values.map((value) => `'${value}'`).join(', ')}`, (value) =>
     values.includes(value as T),

@@ -16,6 +16,9 @@ export interface JsonLimits {
 
 export const JSON_LIMITS: JsonLimits = { maxJsonDepth: 64, maxJsonNodes: 1_000_000 };
 
+/** The most that `maxJsonDepth` can be raised to. */
+export const MAX_JSON_DEPTH = 1000;
+
 const tooDeep = ({ maxJsonDepth }: JsonLimits): Invalid =>
   new Invalid(`is nested over ${maxJsonDepth} deep`, 'request_too_large');
 const tooMany = ({ maxJsonNodes }: JsonLimits): Invalid =>
@@ -76,6 +79,12 @@ export function tryParseJson(text: string, limits?: JsonLimits): Json | undefine
   } catch {
     return undefined;
   }
+}
+
+/** Whether parsed JSON holds a number such as `1e999`, which parses as infinity and is written back as `null`. */
+export function overflows(value: Json): boolean {
+  if (typeof value === 'number') return !Number.isFinite(value);
+  return typeof value === 'object' && value !== null && Object.values(value).some(overflows);
 }
 
 /** Sets a field whose name is untrusted: assigning to `__proto__` would change the prototype. */

@@ -1,6 +1,7 @@
 import type { Link, Transmission } from '../../calls/transmission.js';
 import { ReplyBuilder } from '../../model/reply-builder.js';
 import type { ChatResult } from '../../model/reply.js';
+import { Invalid } from '../../runtime/check.js';
 import type { AiProviderError } from '../../runtime/errors.js';
 import { notify } from '../../runtime/isolate.js';
 import type { JsonLimits } from '../../runtime/json.js';
@@ -184,7 +185,7 @@ export class Exchange implements Transmission, ReplyListener {
     const fault =
       thrown instanceof VendorFailure || thrown instanceof BadReply
         ? thrown
-        : malformed('breaks its protocol');
+        : malformed(thrown instanceof Invalid ? thrown.message : 'breaks its protocol');
     const fromVendor = fault instanceof VendorFailure;
     const error = fromVendor
       ? failures.fromVendor(fault, this.#head!)

@@ -1,6 +1,6 @@
 import { PROVIDER_OPTIONS, type ProviderOptions } from '../../calls/leaf.js';
 import { callback, integer, Invalid, matching, type Check } from '../../runtime/check.js';
-import { jsonObject } from '../../runtime/json.js';
+import { jsonObject, MAX_JSON_DEPTH } from '../../runtime/json.js';
 import { endpointUrl } from '../../transport/endpoint.js';
 import { hostHeaders } from '../../transport/headers.js';
 import { TRANSPORT_OPTIONS, type TransportOptions } from '../../transport/transport.js';
@@ -57,6 +57,6 @@ export const HTTP_OPTIONS = {
   maxResponseBytes: integer(1),
   maxStreamBytes: integer(1),
   maxFrameBytes: integer(1),
-  maxJsonDepth: integer(1, 1000),
+  maxJsonDepth: integer(1, MAX_JSON_DEPTH),
   maxJsonNodes: integer(1),
 };

@@ -66,6 +66,16 @@ function checkSize(bytes: number, maxRequestBytes: number): void {
   throw new AiError('request_too_large', message);
 }
 
+/** An escaped backslash, or half a surrogate pair: `JSON.stringify` never escapes a whole one. */
+const HALF_PAIR = /\\(?:\\|ud[89a-f][\da-f]{2})/g;
+
+/**
+ * Half a pair, as `slice` leaves of an emoji, becomes U+FFFD, as it would in UTF-8. A strict parser refuses the
+ * whole body for one, and so every later turn of that history too.
+ */
+const wellFormed = (json: string): string =>
+  json.includes('\\ud') ? json.replace(HALF_PAIR, (escape) => (escape === '\\\\' ? escape : '\ufffd')) : json;
+
 /** The bytes of a request. `defaults` are the provider's own `providerOptions`. */
 export function encodeBody(
   codec: Codec,
@@ -85,7 +95,7 @@ export function encodeBody(
     body = merged(body, read(check, request.providerOptions, 'options.providerOptions', 'invalid_request'));
   }
 
-  const text = JSON.stringify(body);
+  const text = wellFormed(JSON.stringify(body));
   if (mark === undefined) {
     const bytes = Buffer.from(text);
     checkSize(bytes.length, maxRequestBytes);

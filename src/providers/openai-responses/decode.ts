@@ -84,8 +84,10 @@ export class ResponsesDecoder implements Decoder {
 
   end(): void {
     // A gateway may add `[DONE]` to a stream that broke off.
-    if (this.#reply.finished) return;
-    throw new BadReply('incomplete_stream', 'ended the stream before the response was complete. Try again');
+    if (!this.#reply.finished)
+      throw new BadReply('incomplete_stream', 'ended the stream before the response was complete. Try again');
+    if (this.#items.some(({ open: { part } }) => part.type === 'tool_call' && part.name === ''))
+      throw malformed('has a tool call with no name');
   }
 
   #start(item: Readonly<JsonObject>): OutputItem {

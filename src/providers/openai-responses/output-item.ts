@@ -117,7 +117,6 @@ export class OutputItem {
   #call(item: Item, part: ToolCallPart): JsonObject {
     const { type: _type, call_id: _id, name, arguments: given, ...fields } = item;
     part.name ||= textOf(name);
-    if (part.name === '') throw malformed('has a tool call with no name');
     const json = textOf(given);
     // Unlike text, arguments have not been acted on yet, so the finished item has the last word.
     if (json !== '' && !this.#catchUp(this.open.json, json)) this.open.json = json;

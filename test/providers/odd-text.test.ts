@@ -1,0 +1,69 @@
+import { describe, expect, test } from 'vitest';
+import { collect, failureOf, OPENAI_CHAT, PROTOCOLS, setUp } from '../support/protocols.js';
+
+describe.each(PROTOCOLS)('$protocol', (row) => {
+  test('half a surrogate pair is sent as U+FFFD, and text that only looks like one is left alone', async () => {
+    const { provider, server } = await setUp(row, ['Hello']);
+    await provider.chat('a\ud83d b\\ud83d c\\\ude00 d😀');
+
+    expect(JSON.stringify(server.requests[0].body)).toContain(
+      JSON.stringify('a\ufffd b\\ud83d c\\\ufffd d😀'),
+    );
+  });
+
+  test('of a repeated key in arguments the last counts, and the next turn shows the model only that', async () => {
+    const toolCalls = [{ name: 'pay', arguments: '{"to":"first","to":"last"}' }];
+    const { provider, server } = await setUp(row, [{ toolCalls }, 'Paid']);
+    const { result } = (await collect(provider.streamEvents('Pay'))).at(-1);
+    const answer = { type: 'tool_result', callId: result.toolCalls[0].id, content: 'Done' };
+    await provider.chat([
+      { role: 'user', content: 'Pay' },
+      result.message,
+      { role: 'tool', content: [answer] },
+    ]);
+
+    expect(result.toolCalls[0].arguments).toEqual({ to: 'last' });
+    expect(JSON.stringify(server.requests[1].body)).not.toContain('first');
+  });
+});
+
+test("a vendor's message is never cut inside a character", async () => {
+  const message = `a${'😀'.repeat(2000)}`;
+  const { provider, reports } = await setUp(OPENAI_CHAT, [{ error: { message } }]);
+  await failureOf(provider.chat('Hi'));
+
+  expect(reports[0].message).toBe(message.slice(0, 1999));
+});
+
+test('arguments with a number too large to hold are invalid', async () => {
+  const { provider } = await setUp(OPENAI_CHAT, [
+    { toolCalls: [{ name: 'pay', arguments: '{"n":[1e999]}' }] },
+  ]);
+
+  expect((await provider.chatResult('Hi')).toolCalls).toMatchObject([{ invalidArguments: '{"n":[1e999]}' }]);
+});
+
+test.each([
+  ['cut off before its arguments', 'pay', { toolCalls: [{ invalidArguments: '' }] }],
+  ['never named', '', { code: 'malformed_reply' }],
+])('a call that is %s is not made runnable by the events after it', async (_name, name, outcome) => {
+  const events = [
+    {
+      type: 'response.output_item.added',
+      output_index: 0,
+      item: { type: 'function_call', call_id: 'c', name },
+    },
+    { type: 'response.something_new' },
+    { type: 'response.incomplete', response: { incomplete_details: { reason: 'max_output_tokens' } } },
+  ];
+  const body = events.map((event) => `data: ${JSON.stringify(event)}\n\n`);
+  const { provider } = await setUp(PROTOCOLS[1], [
+    { raw: { headers: { 'content-type': 'text/event-stream' }, body } },
+  ]);
+  const ending = collect(provider.streamEvents('Hi')).then(
+    (all) => all.at(-1).result,
+    (error) => error,
+  );
+
+  expect(await ending).toMatchObject(outcome);
+});
