@@ -1,5 +1,5 @@
 import type { RunEnding, RunFault } from '../../machines/index.js';
-import { AiError } from '../runtime/errors.js';
+import { AiError, amend, combineEffects } from '../runtime/errors.js';
 import { toHistory } from './history.js';
 import type { OutputSpec } from './output.js';
 import { AgentRunError, type PendingCall, type RunRemains, type RunResult } from './results.js';
@@ -59,5 +59,7 @@ export function errorFor(
 /** A cancel discards the messages that were waiting. */
 export function runError(reason: AiError, run: Run): AgentRunError {
   const inDoubt = standingOf(run.state.turn) === 'uncertain';
-  return new AgentRunError(reason, remainsOf(run, reason.code !== 'cancelled'), inDoubt);
+  // The ledger cannot tell a request that the provider refused from one that never left.
+  const effect = combineEffects(reason.effect, run.scope.root.effect);
+  return new AgentRunError(amend(reason, { effect }), remainsOf(run, reason.code !== 'cancelled'), inDoubt);
 }

@@ -75,6 +75,18 @@ describe('budgets and deadlines', () => {
     });
   });
 
+  test('a run that is cancelled between retries does not claim that nothing was sent', async () => {
+    const aborter = new AbortController();
+    const { run } = setUp([{ error: { retryAfterMs: 5000 } }], ({ provider }) => ({
+      provider: withRetry(provider),
+    }));
+    const failing = failureOf(run({ signal: aborter.signal }));
+    await rest();
+    aborter.abort();
+
+    expect(await failing).toMatchObject({ code: 'cancelled', effect: 'known', attempts: 1 });
+  });
+
   test('one deadline spans the steps', async () => {
     const { run, provider, clock } = setUp([calls('look'), STALLED], {
       tools: [tool('look', { handler: () => clock.increment(600) })],
