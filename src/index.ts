@@ -1,6 +1,6 @@
 export type { Effect } from '../machines/index.js';
 export type { Budget, Estimator } from './budget/budget.js';
-export type { Ledger, LedgerEntry } from './budget/ledger.js';
+export type { Ledger, LedgerEntry, Usage } from './runtime/spending.js';
 export type { Pricing } from './budget/pricing.js';
 export { createAiClient, type AiClient } from './calls/client.js';
 export {
@@ -22,8 +22,8 @@ export {
 } from './calls/registry.js';
 export type { Capabilities, Capability, InputKind } from './model/capabilities.js';
 export type * from './model/messages.js';
-export type { ChatOptions, OutputOption, ToolDefinition } from './model/options.js';
-export type { ChatResult, FinishReason, PartEvent, StreamEvent, Usage } from './model/reply.js';
+export type { ChatOptions, OutputOption, ToolDefinition } from './calls/options.js';
+export type { ChatResult, FinishReason, PartEvent, StreamEvent } from './model/reply.js';
 export type { ModelRequest, ReasoningEffort, RequestMessage, ToolChoice } from './model/request.js';
 export { withCircuitBreaker, type CircuitBreakerOptions } from './policies/circuit-breaker.js';
 export { withConcurrencyLimit, type ConcurrencyLimitOptions } from './policies/concurrency-limit.js';

@@ -1,6 +1,5 @@
-import type { Ledger } from '../budget/ledger.js';
+import type { Ledger, Usage } from '../runtime/spending.js';
 import type { Message } from '../model/messages.js';
-import type { Usage } from '../model/reply.js';
 import type { Principal } from '../runtime/principal.js';
 
 /** What an agent's callbacks are told of their run. */

@@ -3,7 +3,7 @@ import type { Provider } from '../calls/provider.js';
 import type { Qualification } from '../calls/qualification.js';
 import type { Registry } from '../calls/registry.js';
 import type { Message } from '../model/messages.js';
-import type { ChatOptions } from '../model/options.js';
+import type { ChatOptions } from '../calls/options.js';
 import type { JsonObject } from '../runtime/json.js';
 import type { Principal } from '../runtime/principal.js';
 import type { DurableStore } from '../store/contract.js';

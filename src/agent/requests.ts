@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { budget } from '../budget/budget.js';
-import { requestId } from '../model/options.js';
+import { requestId } from '../calls/options.js';
 import { abortSignal, anything, list, read, shape } from '../runtime/check.js';
 import { identifier, principal } from '../runtime/principal.js';
 import { readDecisions } from './decisions.js';

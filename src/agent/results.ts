@@ -1,4 +1,5 @@
-import { effectOf, type Ledger } from '../budget/ledger.js';
+import { effectOf } from '../budget/ledger.js';
+import type { Ledger } from '../runtime/spending.js';
 import type { Message } from '../model/messages.js';
 import type { PartEvent } from '../model/reply.js';
 import { AiError, AiProviderError, combineEffects, withThrown } from '../runtime/errors.js';

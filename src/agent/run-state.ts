@@ -1,5 +1,5 @@
 import { budget, type Budget } from '../budget/budget.js';
-import type { LedgerEntry } from '../budget/ledger.js';
+import type { LedgerEntry } from '../runtime/spending.js';
 import { currency, label } from '../budget/pricing.js';
 import type { AssistantMessage } from '../model/messages.js';
 import { assistantParts } from '../model/read-messages.js';

@@ -1,10 +1,9 @@
 import type { Bookkeeper } from '../budget/bookkeeper.js';
-import type { Ledger } from '../budget/ledger.js';
+import type { Ledger, Usage } from '../runtime/spending.js';
 import type { Signalled } from '../calls/attempt-task.js';
 import type { Scope, Sink } from '../calls/dispatch.js';
 import { callHost } from '../calls/host-call.js';
 import type { Message } from '../model/messages.js';
-import type { Usage } from '../model/reply.js';
 import { AiError, withThrown } from '../runtime/errors.js';
 import type { Principal } from '../runtime/principal.js';
 import type { RunLease } from '../store/contract.js';

@@ -5,7 +5,7 @@ import { providerCore } from '../calls/provider.js';
 import { qualification, type Qualification } from '../calls/qualification.js';
 import { commonRegistry, registryOwner } from '../calls/registry.js';
 import { schemaInstruction } from '../model/instructions.js';
-import { CHAT_OPTIONS } from '../model/options.js';
+import { CHAT_OPTIONS } from '../calls/options.js';
 import { messageReader } from '../model/read-messages.js';
 import type { RequestMessage } from '../model/request.js';
 import {

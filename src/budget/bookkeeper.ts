@@ -1,10 +1,10 @@
 import type { Effect } from '../../machines/index.js';
-import type { Usage } from '../model/reply.js';
+import type { Ledger, LedgerEntry, Usage } from '../runtime/spending.js';
 import { DEFAULT_MAX_TOKENS, type ModelRequest } from '../model/request.js';
 import { AiError } from '../runtime/errors.js';
 import type { Hold } from './account.js';
 import { BYTE_ESTIMATOR, type Budget } from './budget.js';
-import { summarize, type Ledger, type LedgerEntry } from './ledger.js';
+import { summarize } from './ledger.js';
 import { costOf, isComplete, mostCostOf, type Pricing } from './pricing.js';
 
 /** The provider that is about to run a request. */

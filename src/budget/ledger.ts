@@ -1,39 +1,5 @@
 import type { Effect } from '../../machines/index.js';
-import type { Usage } from '../model/reply.js';
-import type { Pricing } from './pricing.js';
-
-/** One dispatch in a ledger. */
-export interface LedgerEntry {
-  readonly provider: string;
-  /**
-   * `reserved`: in flight. `reported`: its usage replaced the reservation. `unknown`: it may have been billed,
-   * so the reservation stands. `released`: it was not billed.
-   */
-  readonly state: 'reserved' | 'reported' | 'unknown' | 'released';
-  /** What it counts for against the budget. */
-  readonly tokens: number;
-  /** Absent without pricing. It is an estimate from the host's prices, never an invoice. */
-  readonly costMicros?: number;
-  readonly pricing?: Pick<Pricing, 'id' | 'version' | 'currency'>;
-  readonly usage?: Usage;
-}
-
-/** What a call dispatched and what it cost. It is plain JSON, and holds no content. */
-export interface Ledger {
-  readonly requests: number;
-  /** The sum of the usage that providers reported in full. */
-  readonly usage: Usage;
-  /** What counts against the budget: reported usage, and the reservations that stand. */
-  readonly accountedTokens: number;
-  /** The part of `accountedTokens` that is reservations. */
-  readonly unknownTokens: number;
-  /** Absent unless every request that may have been billed has pricing, in one currency. */
-  readonly costMicros: number | undefined;
-  readonly currency: string | undefined;
-  /** The id of the estimator that sized the reservations. */
-  readonly estimator: string;
-  readonly entries: readonly LedgerEntry[];
-}
+import type { Ledger, LedgerEntry, Usage } from '../runtime/spending.js';
 
 export function summarize(entries: readonly LedgerEntry[], estimator: string): Ledger {
   const usage: Record<string, number> = {};

@@ -1,4 +1,4 @@
-import type { Usage } from '../model/reply.js';
+import type { Usage } from '../runtime/spending.js';
 import { integer, matching, shape, type Check } from '../runtime/check.js';
 
 /** The host's prices for one model, in millionths of the currency for a million tokens. None is ever assumed. */

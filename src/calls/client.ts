@@ -1,4 +1,4 @@
-import type { ChatOptions } from '../model/options.js';
+import type { ChatOptions } from './options.js';
 import { coreOf, type Provider } from './provider.js';
 
 /** The text methods of a provider, which it borrows. */

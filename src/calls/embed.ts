@@ -1,6 +1,6 @@
 import type { CallbackActorLogic, EventObject } from 'xstate';
 import type { Messages } from '../model/messages.js';
-import type { ChatOptions } from '../model/options.js';
+import type { ChatOptions } from './options.js';
 import type { ChatResult, PartEvent } from '../model/reply.js';
 import {
   abortSignal,

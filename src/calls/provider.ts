@@ -1,6 +1,6 @@
 import type { Capabilities } from '../model/capabilities.js';
 import type { Messages } from '../model/messages.js';
-import { readChatOptions, type ChatOptions, type OutputOption } from '../model/options.js';
+import { readChatOptions, type ChatOptions, type OutputOption } from './options.js';
 import { messageReader } from '../model/read-messages.js';
 import type { ChatResult, StreamEvent } from '../model/reply.js';
 import { failedChannel } from '../runtime/channel.js';

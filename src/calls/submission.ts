@@ -4,7 +4,7 @@ import { Bookkeeper } from '../budget/bookkeeper.js';
 import { effectOf } from '../budget/ledger.js';
 import { uncleanStop } from '../model/finish.js';
 import type { ChatResult, PartEvent } from '../model/reply.js';
-import type { CheckedOptions, OutputOption } from '../model/options.js';
+import type { CheckedOptions, OutputOption } from './options.js';
 import type { ModelRequest, OutputFormat, RequestMessage } from '../model/request.js';
 import { read } from '../runtime/check.js';
 import { amend, combineEffects, toAiError, type AiError, type AiErrorFacts } from '../runtime/errors.js';

@@ -1,5 +1,5 @@
 import { requireCleanStop } from '../model/finish.js';
-import type { OutputOption } from '../model/options.js';
+import type { OutputOption } from './options.js';
 import type { ChatResult } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
 import { read } from '../runtime/check.js';

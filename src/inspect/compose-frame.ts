@@ -15,7 +15,7 @@ export const FILTERS: Readonly<Record<Filter, (tree: Tree) => boolean>> = {
 
 function rowOf(trace: Trace, depth: number): Row {
   const { key, id, chart, name, state, startMs, endMs, transitions, inDoubt, actor } = trace;
-  const facts = actor ? factsOf(actor, transitions) : trace.facts;
+  const facts = actor ? factsOf(actor) : trace.facts;
   return { key, id, chart, name, state, inDoubt, depth, startMs, endMs, transitions, ...facts };
 }
 

@@ -1,7 +1,7 @@
 import type { AnyActorRef, AnyMachineSnapshot } from 'xstate';
 import type { Failure } from '../../machines/index.js';
 import { detailsOf } from '../runtime/details.js';
-import type { Facts, Transition } from './frame.js';
+import type { Facts } from './frame.js';
 
 /** The fields that the charts' contexts have between them. */
 export interface ChartContext {
@@ -34,21 +34,14 @@ export const nameOf = ({
 export const isInDoubt = ({ failure, outcome }: ChartContext): boolean =>
   outcome === 'uncertain' || failure?.effect === 'unknown';
 
-/** A tool's chart keeps no code, so the event that cut it short has to say. */
-function interruptionOf(outcome: string | undefined, transitions: readonly Transition[]): string | undefined {
-  if (outcome !== 'cancelled' && outcome !== 'uncertain') return undefined;
-  const { event } = transitions.find(({ event }) => event === 'timeout' || event === 'cancel') ?? {};
-  return event === 'cancel' ? 'cancelled' : event;
-}
-
 /** What is known of an actor now, whether or not it has ended. */
-export function factsOf(actor: AnyActorRef, transitions: readonly Transition[]): Facts {
+export function factsOf(actor: AnyActorRef): Facts {
   const { context = {} } = actor.getSnapshot() as AnyMachineSnapshot;
   const { failure, outcome, verdict, ending } = context as ChartContext;
   const details = detailsOf(actor);
   return {
     outcome: outcome ?? verdict ?? ending,
-    errorCode: details?.errorCode ?? failure?.code ?? interruptionOf(outcome, transitions),
+    errorCode: details?.errorCode ?? failure?.code,
     model: details?.endpoint?.model,
     usage: details?.usage,
     ledger: details?.ledger,

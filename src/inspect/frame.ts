@@ -1,6 +1,5 @@
 import type { SlotPool } from '../../machines/index.js';
-import type { Ledger } from '../budget/ledger.js';
-import type { Usage } from '../model/reply.js';
+import type { Ledger, Usage } from '../runtime/spending.js';
 
 /* What the server tells the page. Times are milliseconds on the backend's `performance.now()`. */
 

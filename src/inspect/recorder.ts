@@ -40,11 +40,11 @@ export class Recorder {
     }
     if (value !== trace.state) this.#move(trace, value as string, event.type);
     if (inspected.type !== '@xstate.snapshot') return;
-    if (status === 'done') this.#end(trace, factsOf(actorRef as AnyActorRef, trace.transitions));
+    if (status === 'done') this.#end(trace, factsOf(actorRef as AnyActorRef));
     else if (value === 'cancelling') {
       // Its caller has the outcome, and the work may never end.
       trace.inDoubt = isInDoubt(context as ChartContext);
-      this.history.mark(trace, factsOf(actorRef as AnyActorRef, trace.transitions));
+      this.history.mark(trace, factsOf(actorRef as AnyActorRef));
     }
   }
 

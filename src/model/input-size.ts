@@ -1,3 +1,4 @@
+import { schemaBytes } from '../schema/snapshot.js';
 import type { ModelRequest } from './request.js';
 
 /** How much a request gives the model to read. */
@@ -8,11 +9,17 @@ export interface InputSize {
   readonly mediaParts: number;
 }
 
-const jsonBytes = (value: unknown): number =>
-  value === undefined ? 0 : Buffer.byteLength(JSON.stringify(value));
+const jsonBytes = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
 export function inputSize({ messages, tools, format }: ModelRequest): InputSize {
-  const size = { textBytes: jsonBytes(tools) + jsonBytes(format), mediaBytes: 0, mediaParts: 0 };
+  const size = {
+    textBytes: format?.type === 'json_schema' ? schemaBytes(format.schema).length : 0,
+    mediaBytes: 0,
+    mediaParts: 0,
+  };
+  for (const { name, description = '', schema } of tools ?? []) {
+    size.textBytes += name.length + Buffer.byteLength(description) + schemaBytes(schema).length;
+  }
   for (const { content } of messages) {
     if (typeof content === 'string') size.textBytes += Buffer.byteLength(content);
     else {

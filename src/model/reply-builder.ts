@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { Invalid } from '../runtime/check.js';
 import { overflows, tryParseJson, type Json, type JsonLimits, type JsonObject } from '../runtime/json.js';
 import type { AssistantPart, ToolCall, ToolCallPart } from './messages.js';
-import type { ChatResult, FinishReason, PartEvent, Usage } from './reply.js';
+import type { ChatResult, FinishReason, PartEvent } from './reply.js';
+import type { Usage } from '../runtime/spending.js';
 
 /** Counts as a vendor reported them. Whatever is not a count is ignored. */
 export type ReportedUsage = { readonly [Name in keyof Usage]?: unknown };

@@ -1,23 +1,10 @@
-import type { Ledger } from '../budget/ledger.js';
 import { integer, shape, type Check } from '../runtime/check.js';
 import type { JsonObject } from '../runtime/json.js';
+import type { Ledger, Usage } from '../runtime/spending.js';
 import type { AssistantMessage, AssistantPart, ToolCall } from './messages.js';
 
 /** Why the model stopped. The vendor's own word is in `rawFinishReason`. */
 export type FinishReason = 'stop' | 'length' | 'blocked' | 'tool' | 'unknown';
-
-/** Token counts. What the vendor did not report is absent, never 0. */
-export interface Usage {
-  /** All billed input, cached or not. */
-  inputTokens?: number;
-  /** All billed output, thinking included. */
-  outputTokens?: number;
-  /** Their sum, or more if the vendor bills work beside the reply, such as Anthropic's compaction. */
-  totalTokens?: number;
-  cacheReadTokens?: number;
-  cacheWriteTokens?: number;
-  thinkingTokens?: number;
-}
 
 const count = integer(0);
 

@@ -1,6 +1,7 @@
 import type { Link, Transmission } from '../calls/transmission.js';
 import { ReplyBuilder } from '../model/reply-builder.js';
-import { usage, type ChatResult, type FinishReason, type Usage } from '../model/reply.js';
+import { usage, type ChatResult, type FinishReason } from '../model/reply.js';
+import type { Usage } from '../runtime/spending.js';
 import type { ModelRequest } from '../model/request.js';
 import { anything, Invalid, list, nonEmpty, oneOf, shape, string } from '../runtime/check.js';
 import { AiProviderError } from '../runtime/errors.js';

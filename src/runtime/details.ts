@@ -1,8 +1,7 @@
 import type { AsyncResource } from 'node:async_hooks';
 import type { AnyActorRef } from 'xstate';
 import { Handle } from '../../machines/index.js';
-import type { Ledger } from '../budget/ledger.js';
-import type { Usage } from '../model/reply.js';
+import type { Ledger, Usage } from './spending.js';
 
 /** Where a built-in provider sends its requests. */
 export interface Endpoint {

@@ -1,5 +1,5 @@
 import type { Effect } from '../../machines/index.js';
-import type { Ledger } from '../budget/ledger.js';
+import type { Ledger } from './spending.js';
 
 /** Every reason that Sluice gives for a failure. docs/errors.md explains each. */
 export type AiErrorCode =

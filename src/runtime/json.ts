@@ -170,3 +170,17 @@ export const jsonObject: Check<JsonObject> = (value) => {
   if (!isRecord(value)) throw new Invalid('must be an object');
   return copyJson(value) as JsonObject;
 };
+
+/** An escaped backslash, or half a surrogate pair: `JSON.stringify` never escapes a whole one. */
+const HALF_PAIR = /\\(?:\\|ud[89a-f][\da-f]{2})/g;
+
+/**
+ * JSON for a vendor. Half a pair, as `slice` leaves of an emoji, becomes U+FFFD, as it would in UTF-8. A strict
+ * parser refuses the whole body for one, and so every later turn of that history too.
+ */
+export function toJsonText(value: unknown): string {
+  const text = JSON.stringify(value);
+  return text.includes('\\ud')
+    ? text.replace(HALF_PAIR, (escape) => (escape === '\\\\' ? escape : '\ufffd'))
+    : text;
+}

@@ -1,9 +1,9 @@
-import { isRecord, record } from '../runtime/check.js';
-import { jsonObject, type Json, type JsonObject } from '../runtime/json.js';
+import type { Json, JsonObject } from '../runtime/json.js';
 import { ajvValidator } from './ajv-validator.js';
-import { byIdentity, isObject } from './keywords.js';
+import { byIdentity } from './keywords.js';
 import { normalize } from './normalize.js';
 import { isSchemaPair, isStandardSchema, jsonSchemaOf, type StandardSchema } from './schema.js';
+import { freeze } from './snapshot.js';
 import { standardValidator } from './standard-validator.js';
 import type { Verdict } from './verdict.js';
 
@@ -24,11 +24,6 @@ const MAX_CACHED_CHARS = 2_000_000;
 const recent = new Map<string, JsonObject>();
 let recentChars = 0;
 
-function freeze<T extends Json>(value: T): T {
-  if (typeof value === 'object' && value !== null) Object.values(value).forEach(freeze);
-  return Object.freeze(value) as T;
-}
-
 /** Gives equal schemas one identity, by which all later work is cached. */
 function intern(source: JsonObject): JsonObject {
   const text = JSON.stringify(source);
@@ -43,32 +38,7 @@ function intern(source: JsonObject): JsonObject {
   return normal;
 }
 
-/** Whether the host's value still says what our copy of it does. */
-function isUnchanged(given: unknown, copy: Json | undefined): boolean {
-  if (Array.isArray(copy)) {
-    return (
-      Array.isArray(given) &&
-      given.length === copy.length &&
-      copy.every((item, index) => isUnchanged(given[index], item))
-    );
-  }
-  if (!isObject(copy)) return given === copy;
-  if (!isRecord(given)) return false;
-  for (const name in copy) if (!isUnchanged(given[name], copy[name])) return false;
-  for (const name in given) if (given[name] !== undefined && !Object.hasOwn(copy, name)) return false;
-  return true;
-}
-
-const seen = new WeakMap<object, { readonly source: JsonObject; readonly normal: JsonObject }>();
-
-function describe(given: object): JsonObject {
-  const known = seen.get(given);
-  if (known && isUnchanged(given, known.source)) return known.normal;
-  const source = jsonObject(given);
-  const normal = intern(source);
-  seen.set(given, { source, normal });
-  return normal;
-}
+const normalOf = byIdentity(intern);
 
 const compilePlain = byIdentity((jsonSchema: JsonObject): CompiledSchema => ({
   jsonSchema,
@@ -76,13 +46,15 @@ const compilePlain = byIdentity((jsonSchema: JsonObject): CompiledSchema => ({
 }));
 
 const compileStandard = byIdentity((schema: StandardSchema): CompiledSchema => ({
-  jsonSchema: intern(jsonSchemaOf(schema)),
+  jsonSchema: normalOf(jsonSchemaOf(schema)),
   validate: standardValidator(schema),
 }));
 
 /** Compiles any kind of schema, once, or throws `Invalid`. */
 export function compileSchema(schema: unknown): CompiledSchema {
   if (isStandardSchema(schema)) return compileStandard(schema);
-  if (!isSchemaPair(schema)) return compilePlain(describe(record(schema)));
-  return { jsonSchema: describe(record(schema.jsonSchema)), validate: standardValidator(schema.validator) };
+  const jsonSchema = normalOf(jsonSchemaOf(schema));
+  return isSchemaPair(schema)
+    ? { jsonSchema, validate: standardValidator(schema.validator) }
+    : compilePlain(jsonSchema);
 }

@@ -1,6 +1,7 @@
 import type { Static, TSchema } from '@sinclair/typebox';
 import { Invalid, isRecord, type Check } from '../runtime/check.js';
 import { jsonObject, type JsonObject } from '../runtime/json.js';
+import { freeze, snapshotOf } from './snapshot.js';
 
 /** The part of Standard Schema 1 that Sluice uses. zod, valibot and arktype schemas are all of this type. */
 export interface StandardSchema<Output = unknown> {
@@ -60,12 +61,12 @@ function convert(schema: StandardSchema): JsonObject {
   } catch (thrown) {
     throw new Invalid(`has no JSON Schema (${String(thrown)}). Pass { jsonSchema, validator }`);
   }
-  return jsonObject(described);
+  return freeze(jsonObject(described));
 }
 
 /** The JSON Schema of any kind of schema. It loads no validator. */
 export const jsonSchemaOf: Check<JsonObject> = (schema) => {
-  if (!isStandardSchema(schema)) return jsonObject(isSchemaPair(schema) ? schema.jsonSchema : schema);
+  if (!isStandardSchema(schema)) return snapshotOf(isSchemaPair(schema) ? schema.jsonSchema : schema);
   let described = converted.get(schema);
   if (!described) converted.set(schema, (described = convert(schema)));
   return described;

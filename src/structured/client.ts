@@ -4,7 +4,7 @@ import { providerCore, type Provider } from '../calls/provider.js';
 import { qualification, requireSingleAttempt, type Qualification } from '../calls/qualification.js';
 import { commonRegistry, registryOwner, type Registry } from '../calls/registry.js';
 import type { Messages } from '../model/messages.js';
-import type { ChatOptions, OutputOption } from '../model/options.js';
+import type { ChatOptions, OutputOption } from '../calls/options.js';
 import { messageReader } from '../model/read-messages.js';
 import { Channel, failedChannel } from '../runtime/channel.js';
 import { duration, field, integer, oneOf, readOptions, shape } from '../runtime/check.js';

@@ -7,7 +7,7 @@ import { PartialFeed } from '../calls/partial-feed.js';
 import { openScope } from '../calls/root-call.js';
 import { requireCleanStop } from '../model/finish.js';
 import { schemaInstruction, withInstruction } from '../model/instructions.js';
-import { CHAT_OPTIONS, outputName } from '../model/options.js';
+import { CHAT_OPTIONS, outputName } from '../calls/options.js';
 import type { ModelRequest, RequestMessage } from '../model/request.js';
 import { read, shape } from '../runtime/check.js';
 import { AiError, toAiError } from '../runtime/errors.js';

@@ -1,5 +1,5 @@
 export type { Budget, Estimator } from '../budget/budget.js';
-export type { Ledger, LedgerEntry } from '../budget/ledger.js';
+export type { Ledger, LedgerEntry } from '../runtime/spending.js';
 export type { Pricing } from '../budget/pricing.js';
 export type { DeepPartial, Infer, Schema } from '../schema/schema.js';
 export {

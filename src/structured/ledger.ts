@@ -1,4 +1,4 @@
-import type { Ledger } from '../budget/ledger.js';
+import type { Ledger } from '../runtime/spending.js';
 
 /** A generation's ledger, which counts its attempts and their output as well. */
 export interface StructuredLedger extends Ledger {

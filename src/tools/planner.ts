@@ -2,7 +2,7 @@ import { AsyncResource } from 'node:async_hooks';
 import type { Scope } from '../calls/dispatch.js';
 import { callHost } from '../calls/host-call.js';
 import { openScope } from '../calls/root-call.js';
-import type { ToolDefinition } from '../model/options.js';
+import type { ToolDefinition } from '../calls/options.js';
 import {
   abortSignal,
   anything,

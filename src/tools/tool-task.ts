@@ -9,6 +9,7 @@ import {
 import type { AsyncResource } from 'node:async_hooks';
 import { deadlineWithin, type Scope } from '../calls/dispatch.js';
 import { ActorTask } from '../runtime/actor-task.js';
+import type { TaskDetails } from '../runtime/details.js';
 import { AiError, type AiErrorCode } from '../runtime/errors.js';
 import type { Claimant, Ticket } from '../runtime/pool.js';
 import type { StopCode } from '../runtime/task.js';
@@ -25,6 +26,7 @@ export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claim
   #ticket: Ticket | undefined;
   #code: AiErrorCode | undefined;
   #outcome: ToolState | undefined;
+  #stepping = false;
 
   constructor(execution: Execution, scope: Scope, resolve: (outcome: ExecutionOutcome) => void) {
     const { owner } = execution.settings;
@@ -52,6 +54,10 @@ export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claim
       mayDefer: call.mayDefer === true,
       handle: new Handle(this),
     } satisfies ChartContext);
+  }
+
+  details(): TaskDetails {
+    return { errorCode: this.#outcome && this.#outcome !== 'succeeded' ? this.#code : undefined };
   }
 
   // What the chart commands.
@@ -126,8 +132,15 @@ export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claim
   protected onCrash(): void {
     this.#code = 'internal';
     this.abort();
-    this.release();
     if (!this.#outcome) this.report(this.request.mayHaveActed ? 'uncertain' : 'failed');
+  }
+
+  protected override hasNativeWork(): boolean {
+    return this.#stepping;
+  }
+
+  protected override afterCrash(): void {
+    this.release();
   }
 
   protected override end(): void {
@@ -145,8 +158,13 @@ export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claim
   }
 
   #step(step: ToolErrorReport['step'], work: () => StepResult | Promise<StepResult>): void {
-    const ended = (result: StepResult): void => this.#proceed(`step.${result}`);
+    this.#stepping = true;
+    const ended = (result: StepResult): void => {
+      this.#stepping = false;
+      this.#proceed(`step.${result}`);
+    };
     const threw = (error: unknown): void => {
+      this.#stepping = false;
       if (step === 'journal' && error instanceof AiError && !this.request.started) this.#code ??= error.code;
       this.request.reportError(step, error);
       this.tell({ type: 'step.threw' });

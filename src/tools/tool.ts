@@ -1,4 +1,4 @@
-import { argumentsSchema, toolName } from '../model/options.js';
+import { argumentsSchema, toolName } from '../calls/options.js';
 import type { RequestTool } from '../model/request.js';
 import {
   anything,
@@ -17,7 +17,6 @@ import {
 import type { Principal } from '../runtime/principal.js';
 import { compileSchema, type CompiledSchema } from '../schema/compile.js';
 import type { Infer, Schema } from '../schema/schema.js';
-import { inlineRoot } from '../schema/wrap-root.js';
 
 /** What a tool's callbacks are told. None of it comes from the model. */
 export interface ToolContext<Deps = unknown> {
@@ -135,7 +134,7 @@ const entryOf: Check<ToolEntry> = (value) => {
   const definition = Object.freeze({
     name,
     description,
-    schema: field('schema', () => argumentsSchema(inlineRoot(compiled.jsonSchema))),
+    schema: field('schema', () => argumentsSchema(compiled.jsonSchema)),
   });
   const modeOf = typeof execution === 'function' ? (args: unknown) => mode(execution(args)) : () => execution;
   const shown = Object.freeze(structuredClone(definition));

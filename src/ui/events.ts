@@ -1,5 +1,5 @@
 import type { AgentEvent, RunRemains, StoppedRun } from '../agent/results.js';
-import type { Ledger } from '../budget/ledger.js';
+import type { Ledger } from '../runtime/spending.js';
 import { uncleanStop } from '../model/finish.js';
 import type { Message } from '../model/messages.js';
 import type { ChatResult, StreamEvent } from '../model/reply.js';

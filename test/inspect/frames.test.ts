@@ -4,9 +4,9 @@ import { runInNewContext } from 'node:vm';
 import { createRegistry, defineProvider, withFallback } from 'sluice-ai';
 import { createAgent } from 'sluice-ai/agent';
 import { createInspector } from 'sluice-ai/inspect';
-import { createScriptedProvider } from 'sluice-ai/testing';
+import { createScriptedProvider, SimulatedClock } from 'sluice-ai/testing';
 import { expect, test } from 'vitest';
-import { calls, gate, principal, tool } from '../agent/harness.js';
+import { calls, gate, principal, rest, tool } from '../agent/harness.js';
 import { inspected } from './rig.js';
 import { MARKERS, runMarkedWork } from './workload.js';
 
@@ -64,12 +64,15 @@ test('a request that ignores its abort shows its error code and its doubt while 
 test.each([true, false])(
   'a live run shows its ledger, and its stuck tool (sideEffect %s) its code',
   async (sideEffect) => {
-    const { registry, frame } = await inspected();
+    const clock = new SimulatedClock();
+    const { registry, frame } = await inspected({}, clock);
     const deaf = gate();
     const provider = createScriptedProvider([calls('pay'), { stall: 'before-headers' }], { registry });
     const tools = [tool('pay', { sideEffect, timeoutMs: 1, handler: deaf.wait })];
     const running = createAgent({ provider, tools }).run('Go.', { principal });
     running.catch(() => {});
+    await rest();
+    clock.increment(1);
     await (sideEffect ? running : provider.request(1));
 
     const shown = await frame('&filter=live');

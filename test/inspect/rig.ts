@@ -1,14 +1,14 @@
 import { once } from 'node:events';
 import { get } from 'node:http';
 import { createInterface } from 'node:readline';
-import { createRegistry } from 'sluice-ai';
+import { createRegistry, type Clock } from 'sluice-ai';
 import { createInspector, type InspectorOptions } from 'sluice-ai/inspect';
 import { onTestFinished } from 'vitest';
 
 /** A registry whose inspector is listening. */
-export async function inspected(options?: InspectorOptions) {
+export async function inspected(options?: InspectorOptions, clock?: Clock) {
   const inspector = createInspector(options);
-  const registry = createRegistry({ inspect: inspector.inspect });
+  const registry = createRegistry({ inspect: inspector.inspect, clock });
   const url = await inspector.listen();
   onTestFinished(async () => {
     await registry.close({ graceMs: 0 });

@@ -1,4 +1,4 @@
-import type { Ledger } from '../../budget/ledger.js';
+import type { Ledger } from '../../runtime/spending.js';
 import type { Kit, View } from './kit.js';
 import type { Scene } from './main.js';
 

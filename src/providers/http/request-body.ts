@@ -1,11 +1,11 @@
-import { randomUUID } from 'node:crypto';
 import type { Protocol } from '../../model/messages.js';
 import type { ModelRequest } from '../../model/request.js';
 import { field, Invalid, isRecord, read } from '../../runtime/check.js';
 import { AiError } from '../../runtime/errors.js';
-import { setField, type JsonObject } from '../../runtime/json.js';
+import { setField, toJsonText, type JsonObject } from '../../runtime/json.js';
 import { toDialect, type Dialect } from '../../schema/dialects.js';
 import type { Codec } from './codec.js';
+import { Splicer } from './splicer.js';
 
 /** Servers written in Go ignore the case of a field's name, and Google's take it in snake case too. */
 const folded = (name: string): string => name.replaceAll('_', '').toUpperCase();
@@ -66,16 +66,6 @@ function checkSize(bytes: number, maxRequestBytes: number): void {
   throw new AiError('request_too_large', message);
 }
 
-/** An escaped backslash, or half a surrogate pair: `JSON.stringify` never escapes a whole one. */
-const HALF_PAIR = /\\(?:\\|ud[89a-f][\da-f]{2})/g;
-
-/**
- * Half a pair, as `slice` leaves of an emoji, becomes U+FFFD, as it would in UTF-8. A strict parser refuses the
- * whole body for one, and so every later turn of that history too.
- */
-const wellFormed = (json: string): string =>
-  json.includes('\\ud') ? json.replace(HALF_PAIR, (escape) => (escape === '\\\\' ? escape : '\ufffd')) : json;
-
 /** The bytes of a request. `defaults` are the provider's own `providerOptions`. */
 export function encodeBody(
   codec: Codec,
@@ -83,31 +73,16 @@ export function encodeBody(
   defaults: JsonObject | undefined,
   maxRequestBytes: number,
 ): Buffer {
-  const media: string[] = [];
-  // New for each request and never sent, so no text in a message can pass for it.
-  let mark: string | undefined;
-  const inline = (base64: string): string => `${(mark ??= randomUUID())}${media.push(base64) - 1}${mark}`;
-
-  let body = codec.encode(inDialect(request, codec), inline) as Record<string, unknown>;
+  const splicer = new Splicer();
+  const tools = request.tools?.map((tool) => ({ ...tool, schema: splicer.schema(tool.schema) }));
+  let body = codec.encode(inDialect(tools ? { ...request, tools } : request, codec), splicer.media) as Record<
+    string,
+    unknown
+  >;
   if (defaults) body = merged(body, defaults);
   if (request.providerOptions) {
     const check = (extras: unknown): JsonObject => unreserved(extras as JsonObject, codec);
     body = merged(body, read(check, request.providerOptions, 'options.providerOptions', 'invalid_request'));
   }
-
-  const text = wellFormed(JSON.stringify(body));
-  if (mark === undefined) {
-    const bytes = Buffer.from(text);
-    checkSize(bytes.length, maxRequestBytes);
-    return bytes;
-  }
-
-  // JSON text and media take turns.
-  const pieces = text.split(mark).map((piece, at) => (at % 2 === 0 ? piece : media[Number(piece)]!));
-  const encodingAt = (at: number): BufferEncoding => (at % 2 === 0 ? 'utf8' : 'latin1');
-  const size = pieces.reduce((sum, piece, at) => sum + Buffer.byteLength(piece, encodingAt(at)), 0);
-  checkSize(size, maxRequestBytes);
-  const bytes = Buffer.allocUnsafe(size);
-  pieces.reduce((offset, piece, at) => offset + bytes.write(piece, offset, encodingAt(at)), 0);
-  return bytes;
+  return splicer.join(toJsonText(body), (bytes) => checkSize(bytes, maxRequestBytes));
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { argumentsSchema } from '../../model/options.js';
+import { argumentsSchema } from '../../calls/options.js';
 import { field, Invalid, record, within } from '../../runtime/check.js';
 import { clip } from '../../runtime/clip.js';
 import { jsonObject, type Json, type JsonObject } from '../../runtime/json.js';

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { argumentsSchema } from '../../model/options.js';
+import { argumentsSchema } from '../../calls/options.js';
 import { callback, duration, integer, read, readOptions, record, shape } from '../../runtime/check.js';
 import { AiError, toAiError, withThrown } from '../../runtime/errors.js';
 import { boundedJson, type Json, type JsonObject } from '../../runtime/json.js';

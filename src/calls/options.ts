@@ -19,11 +19,15 @@ import {
   type Check,
 } from '../runtime/check.js';
 import { jsonObject, type JsonObject } from '../runtime/json.js';
+import { byIdentity } from '../schema/keywords.js';
+import { normalize } from '../schema/normalize.js';
 import { jsonSchemaOf, type Schema } from '../schema/schema.js';
-import type { Capabilities } from './capabilities.js';
-import { cacheMark } from './content.js';
-import type { CacheMark } from './messages.js';
-import type { ReasoningEffort, ToolChoice } from './request.js';
+import { freeze } from '../schema/snapshot.js';
+import { inlineRoot } from '../schema/wrap-root.js';
+import type { Capabilities } from '../model/capabilities.js';
+import { cacheMark } from '../model/content.js';
+import type { CacheMark } from '../model/messages.js';
+import type { ReasoningEffort, ToolChoice } from '../model/request.js';
 
 /** A tool that the model may ask for. A provider never runs one. */
 export interface ToolDefinition {
@@ -81,8 +85,11 @@ export const requestId = matching(/^[!-~](?:[ -~]{0,510}[!-~])?$/, '1 to 512 pri
 
 export const outputName = matching(/^[\w-]{1,64}$/, "1 to 64 letters, digits, '_' or '-'");
 
+const inlined = byIdentity((schema: JsonObject) => freeze(inlineRoot(normalize(schema))));
+
 export const argumentsSchema: Check<JsonObject> = (value) => {
-  const schema = jsonSchemaOf(value);
+  const given = jsonSchemaOf(value);
+  const schema = '$ref' in given ? inlined(given) : given;
   if (schema.type !== 'object') throw new Invalid("must describe an object: its root needs type 'object'");
   return schema;
 };

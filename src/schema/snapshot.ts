@@ -1,0 +1,45 @@
+import { isRecord, record } from '../runtime/check.js';
+import { jsonObject, toJsonText, type Json, type JsonObject } from '../runtime/json.js';
+import { byIdentity, isObject } from './keywords.js';
+
+export function freeze<T extends Json>(value: T): T {
+  if (typeof value === 'object' && value !== null) Object.values(value).forEach(freeze);
+  return Object.freeze(value) as T;
+}
+
+function sameItems(given: readonly unknown[], copy: readonly Json[]): boolean {
+  if (given.length !== copy.length) return false;
+  for (let at = 0; at < copy.length; at++) if (!isUnchanged(given[at], copy[at])) return false;
+  return true;
+}
+
+/** The order of fields counts too, since a model writes properties in the order that it reads them. */
+function sameFields(given: Readonly<Record<string, unknown>>, copy: JsonObject): boolean {
+  const names = Object.keys(copy);
+  let at = 0;
+  for (const name in given) {
+    const value = given[name];
+    if (value !== undefined && !(name === names[at++] && isUnchanged(value, copy[name]))) return false;
+  }
+  return at === names.length;
+}
+
+/** Whether the host's value still says what our copy of it does. */
+function isUnchanged(given: unknown, copy: Json | undefined): boolean {
+  if (given === copy) return true;
+  if (Array.isArray(copy)) return Array.isArray(given) && sameItems(given, copy);
+  return isObject(copy) && isRecord(given) && sameFields(given, copy);
+}
+
+const snapshots = new WeakMap<object, JsonObject>();
+
+/** A frozen copy of a host's plain schema: the same one until the host changes it, so that work on it is cached. */
+export function snapshotOf(value: unknown): JsonObject {
+  const given = record(value);
+  let copy = snapshots.get(given);
+  if (!copy || !isUnchanged(given, copy)) snapshots.set(given, (copy = freeze(jsonObject(given))));
+  return copy;
+}
+
+/** The JSON of a schema that never changes. Writing out many tools anew would be most of a request's cost. */
+export const schemaBytes = byIdentity((schema: JsonObject): Buffer => Buffer.from(toJsonText(schema)));
