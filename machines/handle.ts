@@ -3,13 +3,18 @@
  * a private field, where no inspector, serializer or logger can follow it.
  */
 export class Handle<Effects> {
-  readonly #effects: Effects;
+  #effects: Effects | undefined;
 
   constructor(effects: Effects) {
     this.#effects = effects;
   }
 
   open(): Effects {
-    return this.#effects;
+    return this.#effects!;
+  }
+
+  /** For when the actor is done, so that whoever still holds it does not hold its work. */
+  close(): void {
+    this.#effects = undefined;
   }
 }

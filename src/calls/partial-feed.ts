@@ -6,7 +6,7 @@ export class PartialFeed {
   readonly #onSnapshot: (value: Json) => void;
   /** Unset once the output has ended. */
   #parser: PartialJson | undefined;
-  #due = false;
+  #unread = '';
 
   constructor(parser: PartialJson, onSnapshot: (value: Json) => void) {
     this.#parser = parser;
@@ -14,10 +14,8 @@ export class PartialFeed {
   }
 
   push(delta: string): void {
-    this.#parser?.push(delta);
-    if (this.#due) return;
-    this.#due = true;
-    void Promise.resolve().then(this.#flush);
+    if (this.#unread === '') void Promise.resolve().then(this.#flush);
+    this.#unread += delta;
   }
 
   close(): void {
@@ -25,7 +23,8 @@ export class PartialFeed {
   }
 
   readonly #flush = (): void => {
-    this.#due = false;
+    this.#parser?.push(this.#unread);
+    this.#unread = '';
     const value = this.#parser?.snapshot();
     if (value !== undefined) this.#onSnapshot(value);
   };

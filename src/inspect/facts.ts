@@ -34,10 +34,12 @@ export const nameOf = ({
 export const isInDoubt = ({ failure, outcome }: ChartContext): boolean =>
   outcome === 'uncertain' || failure?.effect === 'unknown';
 
-/** What is known of an actor now, whether or not it has ended. */
-export function factsOf(actor: AnyActorRef): Facts {
-  const { context = {} } = actor.getSnapshot() as AnyMachineSnapshot;
-  const { failure, outcome, verdict, ending } = context as ChartContext;
+/** What is known of an actor now, whether or not it has ended. In a microstep, pass that step's context. */
+export function factsOf(
+  actor: AnyActorRef,
+  context: ChartContext = (actor.getSnapshot() as AnyMachineSnapshot).context ?? {},
+): Facts {
+  const { failure, outcome, verdict, ending } = context;
   const details = detailsOf(actor);
   return {
     outcome: outcome ?? verdict ?? ending,

@@ -33,15 +33,14 @@ export class Recorder {
 
     const trace = this.#traces.get(actorRef);
     const { value, context, status } = snapshot as AnyMachineSnapshot;
-    if (!trace) return;
+    if (!trace || trace.endMs !== undefined) return;
     if (trace.state === '') {
       trace.id = (context as ChartContext).id ?? `${trace.chart}-${trace.key}`;
       trace.name = nameOf(context as ChartContext);
     }
     if (value !== trace.state) this.#move(trace, value as string, event.type);
-    if (inspected.type !== '@xstate.snapshot') return;
-    if (status === 'done') this.#end(trace, factsOf(actorRef as AnyActorRef));
-    else if (value === 'cancelling') {
+    if (status === 'done') this.#end(trace, factsOf(actorRef as AnyActorRef, context as ChartContext));
+    else if (value === 'cancelling' && inspected.type === '@xstate.snapshot') {
       // Its caller has the outcome, and the work may never end.
       trace.inDoubt = isInDoubt(context as ChartContext);
       this.history.mark(trace, factsOf(actorRef as AnyActorRef));

@@ -1,8 +1,11 @@
 import type { AsyncResource } from 'node:async_hooks';
 import { createActor, type AnyActor, type AnyActorRef, type AnyStateMachine, type EventObject } from 'xstate';
-import type { Failure } from '../../machines/index.js';
+import type { Failure, Handle } from '../../machines/index.js';
 import type { AiError } from './errors.js';
 import { Task } from './task.js';
+
+/** What `forget` puts in a field that nothing reads again. */
+export const GONE = undefined as never;
 
 /** A task whose life is a chart's: it carries out the chart's commands, and ends when the chart does. */
 export abstract class ActorTask<Event extends EventObject> extends Task {
@@ -23,14 +26,17 @@ export abstract class ActorTask<Event extends EventObject> extends Task {
     return this.id;
   }
 
-  protected run(machine: AnyStateMachine, input: object): void {
+  protected run<Input extends { readonly handle: Handle<unknown> }>(
+    machine: AnyStateMachine,
+    input: Input,
+  ): void {
     // XState caches transitions for every event type that it sees, and a child's id is part of its done
     // event's type. An id for each actor would leak, so actors are named for their chart.
     const actor = (this.#actor = createActor(machine, { id: machine.id, parent: this.parent!.actor, input }));
     // First, so that a span ends before its parent's does.
     this.probe = this.probe?.follow(actor, this.context) ?? this.probe;
     actor.subscribe({
-      complete: () => this.#finish(),
+      complete: () => this.#finish(input.handle),
       error: (thrown) => {
         this.#ended = true;
         try {
@@ -86,8 +92,17 @@ export abstract class ActorTask<Event extends EventObject> extends Task {
     if (parent instanceof ActorTask) parent.tell({ type: `xstate.done.actor.${this.#actor!.id}` });
   }
 
-  #finish(): void {
+  /**
+   * Drops an ended task's references. V8 may decide to make some kind of object in its old space, where even a
+   * dead one keeps all that it points to until a full collection. Whole calls kept that way cost a third more.
+   */
+  protected forget(): void {}
+
+  #finish(handle: Handle<unknown>): void {
     this.#ended = true;
     this.end();
+    handle.close();
+    this.#actor = undefined;
+    this.forget();
   }
 }

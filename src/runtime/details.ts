@@ -33,10 +33,10 @@ interface Detailed {
   details?(): TaskDetails;
 }
 
-/** The details of the task behind an actor, if it has any. */
+/** The details of the task behind an actor. They can be had up to its last microstep, and no later. */
 export function detailsOf(actor: AnyActorRef): TaskDetails | undefined {
   const { handle } = (actor.getSnapshot() as { context?: { handle?: unknown } }).context ?? {};
-  return handle instanceof Handle ? (handle.open() as Detailed).details?.() : undefined;
+  return handle instanceof Handle ? (handle.open() as Detailed | undefined)?.details?.() : undefined;
 }
 
 /** Follows one actor for a tracer, at less cost than inspection. A registry's tracer is the probe above all. */

@@ -43,6 +43,7 @@ export abstract class Task {
   readonly #amongSiblings: Entry<Task> | undefined;
   #children: Roster<Task> | undefined;
   #stopCode: StopCode | undefined;
+  #left = false;
 
   constructor(kind: string, parent: Task | undefined, keeper: Keeper | undefined) {
     this.id = `${kind}-${++lastTaskNumber}`;
@@ -68,7 +69,7 @@ export abstract class Task {
       for (const child of task.#children ?? []) mark(child);
     };
     for (const task of tasks) mark(task);
-    for (const task of marked) task.onStop(code);
+    for (const task of marked) if (!task.#left) task.onStop(code);
   }
 
   /** The actor under which the actors of this task's children hang. */
@@ -102,6 +103,7 @@ export abstract class Task {
 
   /** Leaves the tree. Call it once, when all native work has ended. */
   protected end(): void {
+    this.#left = true;
     this.#keeper?.release(this.#holding!);
     if (!this.parent) return;
     this.parent.#children!.remove(this.#amongSiblings!);

@@ -98,7 +98,7 @@ export class DispatcherWire implements Wire, Dispatcher.DispatchHandler {
     // An inflater ends with its own data, which may be before the body does.
     if (this.#dispatcher) return void this.#inflater?.once('finish', () => this.#end());
     const listener = this.#listener;
-    this.#listener = undefined;
+    this.#listener = this.#controller = undefined;
     listener?.onEnd();
   }
 
