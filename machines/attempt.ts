@@ -8,7 +8,10 @@ import type { Failure, Identity } from './outcome.js';
  * the verdict `repair`, which follows invalid output alone, and only while the ledger allows one.
  */
 
-/** `exhausted` and `unaccounted` are invalid output that may not be repaired: no attempt is left, or usage is unknown. */
+/**
+ * What an attempt came to. `exhausted` and `unaccounted` are invalid output that may not be repaired: no attempt
+ * is left, or usage is unknown.
+ */
 export type AttemptVerdict = 'accepted' | 'repair' | 'exhausted' | 'unaccounted' | 'failed';
 
 /** What the attempt chart commands. */
@@ -24,6 +27,7 @@ export interface AttemptEffects {
   hasLiveChildren(): boolean;
 }
 
+/** All that an inspector sees of an attempt. */
 export interface AttemptContext extends Identity {
   /** Counted from 1. */
   readonly attempt: number;
@@ -33,6 +37,7 @@ export interface AttemptContext extends Identity {
   readonly failure?: Failure;
 }
 
+/** What an attempt hears from its pool, its request, its validator and its caller. */
 export type AttemptEvent =
   | { type: 'slot.granted' | 'reply.began' | 'reply.received' | 'output.accepted' | 'xstate.error.actor.*' }
   | { type: 'output.invalid'; usageAccounted: boolean }

@@ -14,18 +14,21 @@ export interface BreakerEffects {
   refuse(retryAfterMs: number): void;
 }
 
+/** The settings that a breaker starts with. */
 export interface BreakerInput {
   readonly provider: string;
   readonly failureThreshold: number;
   readonly cooldownMs: number;
 }
 
+/** A breaker's settings, and its memory of failures. */
 export interface BreakerContext extends BreakerInput {
   /** Failures in a row. */
   readonly failures: number;
   readonly openUntilMs: number;
 }
 
+/** A call asks to pass, or says how it went. */
 export type BreakerEvent =
   | { type: 'call.requested'; nowMs: number; call: Handle<BreakerEffects> }
   | { type: `${'call' | 'probe'}.${'succeeded' | 'failed' | 'abandoned'}`; nowMs: number };

@@ -19,6 +19,7 @@ export interface CallEffects {
   hasLiveChildren(): boolean;
 }
 
+/** The bounds that a retry or a fallback starts with. */
 export interface CallInput extends Identity {
   readonly strategy: 'retry' | 'fallback';
   readonly maxAttempts: number;
@@ -26,12 +27,14 @@ export interface CallInput extends Identity {
   readonly handle: Handle<CallEffects>;
 }
 
+/** A call's bounds, and how much of them it has used. */
 export interface CallContext extends CallInput {
   readonly attempts: number;
   readonly waitedMs: number;
   readonly failure?: Failure;
 }
 
+/** A failed attempt, with the facts from which the chart decides whether to make another. */
 export interface AttemptFailed {
   type: 'attempt.failed';
   failure: Failure;
@@ -43,6 +46,7 @@ export interface AttemptFailed {
   remainingMs: number;
 }
 
+/** What a call hears from its attempts, its backoff timer and its caller. */
 export type CallEvent =
   | { type: 'attempt.output' | 'attempt.succeeded' | 'backoff.elapsed' | 'xstate.error.actor.*' }
   | { type: 'cancel'; failure: Failure }

@@ -50,6 +50,7 @@ export interface RegistryEffects {
   reportClosed(): void;
 }
 
+/** All that an inspector sees of a registry, or of one owner that is closing. */
 export interface RegistryContext {
   readonly name: string;
   /** The pools in which a slot is held or awaited. */
@@ -57,6 +58,7 @@ export interface RegistryContext {
   readonly handle: Handle<RegistryEffects>;
 }
 
+/** Claims on slots, and the steps of a close. */
 export type RegistryEvent =
   | { type: 'slot.requested' | 'slot.released'; ticket: SlotTicket }
   | { type: 'pool.refilled'; pool: SlotPool }

@@ -26,6 +26,7 @@ export interface RequestEffects {
   release(): void;
 }
 
+/** All that an inspector sees of a request or a stream. */
 export interface RequestContext extends Identity {
   readonly provider: string;
   readonly budgeted: boolean;
@@ -33,6 +34,7 @@ export interface RequestContext extends Identity {
   readonly failure?: Failure;
 }
 
+/** What a request hears from its pools, its budget, its transport and its caller. */
 export type RequestEvent =
   | { type: 'slot.granted' | 'reservation.made' | 'output' | 'transport.succeeded' }
   | { type: 'refused' | 'cancel' | 'timeout' | 'reply.rejected' | 'transport.failed'; failure: Failure };

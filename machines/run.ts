@@ -45,7 +45,8 @@ export interface RunEffects {
   isInDoubt(): boolean;
 }
 
-export interface RunContext extends Identity {
+/** All that an inspector sees of a run. Its conversation stays behind the handle. */
+export interface RunChartContext extends Identity {
   readonly runId: string;
   readonly agent: string;
   readonly stored: boolean;
@@ -55,20 +56,21 @@ export interface RunContext extends Identity {
   readonly ending?: RunEnding | RunFault;
 }
 
+/** What a run hears from its steps, its caller and its owner. */
 export type RunEvent =
   | { type: 'step.done' | 'step.failed'; progress: RunProgress }
   /** `cancel` is the caller's wish, or a lost lease. `close` is the end of a drain's grace. */
   | { type: 'output' | 'cancel' | 'close' | 'xstate.error.actor.*' };
 
-type Args = { context: RunContext; event: RunEvent };
+type Args = { context: RunChartContext; event: RunEvent };
 
 const when =
-  (test: (progress: RunProgress, context: RunContext) => boolean) =>
+  (test: (progress: RunProgress, context: RunChartContext) => boolean) =>
   ({ context, event }: Args): boolean =>
     'progress' in event && test(event.progress, context);
 
 const chart = setup({
-  types: {} as { context: RunContext; input: RunContext; events: RunEvent },
+  types: {} as { context: RunChartContext; input: RunChartContext; events: RunEvent },
   guards: {
     hasUncertainCall: when(({ turn }) => turn === 'uncertain'),
     isAnswered: when(({ answered }) => answered),
@@ -130,7 +132,7 @@ const interruptible = {
 /** One run of an agent, from its start or a resume to its result, a pause or a failure. */
 export const runMachine = chart.createMachine({
   id: 'run',
-  context: {} as RunContext,
+  context: {} as RunChartContext,
   entry: 'takeInput',
   initial: 'queued',
   on: {

@@ -37,7 +37,8 @@ export interface ToolEffects {
   release(): void;
 }
 
-export interface ToolContext extends Identity {
+/** All that an inspector sees of an execution. Its arguments and principal stay behind the handle. */
+export interface ToolChartContext extends Identity {
   readonly executionId: string;
   readonly tool: string;
   readonly sideEffect: boolean;
@@ -50,6 +51,7 @@ export interface ToolContext extends Identity {
   readonly outcome?: ToolState;
 }
 
+/** What an execution hears from its pool, its steps and its caller. */
 export interface ToolEvent {
   type:
     | 'slot.granted'
@@ -67,7 +69,7 @@ export interface ToolEvent {
 }
 
 const chart = setup({
-  types: {} as { context: ToolContext; input: ToolContext; events: ToolEvent },
+  types: {} as { context: ToolChartContext; input: ToolChartContext; events: ToolEvent },
   guards: {
     hasSideEffect: ({ context }) => context.sideEffect,
     isPrivileged: ({ context }) => context.privileged,
@@ -114,7 +116,7 @@ const interrupt = [
 /** One execution of a tool, from its arguments to its one outcome. */
 export const toolMachine = chart.createMachine({
   id: 'tool',
-  context: {} as ToolContext,
+  context: {} as ToolChartContext,
   entry: 'takeInput',
   initial: 'queued',
   states: {

@@ -1,6 +1,6 @@
-import type { Ledger, Usage } from '../runtime/spending.js';
 import type { Message } from '../model/messages.js';
 import type { Principal } from '../runtime/principal.js';
+import type { Ledger, Usage } from '../runtime/spending.js';
 
 /** What an agent's callbacks are told of their run. */
 export interface RunContext<Deps = unknown> {

@@ -15,7 +15,7 @@ export type RunActorInput<Deps = unknown, Host = unknown> =
       readonly options?: ResumeOptions<Deps, Host> | undefined;
     };
 
-/** What `fromRun` sends its host: each event of the run's stream, then its result, whatever its status, or its error. */
+/** What `fromRun` sends its host: each event of the run, then its result, whatever its status, or its error. */
 export type RunActorEvent<Output = undefined> =
   | { readonly type: 'run.event'; readonly actorId: string; readonly event: AgentEvent<Output> }
   | { readonly type: 'run.done'; readonly actorId: string; readonly result: RunResult<Output> }

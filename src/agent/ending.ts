@@ -25,7 +25,7 @@ export const pendingOf = ({ calls }: Turn): PendingCall[] =>
     .filter((call) => call.status === 'deferred')
     .map((call) => ({ ...describeCall(call), execution: call.mode! }));
 
-function detailsOf({ state }: Run, status: RunEnding): object | undefined {
+function fieldsFor({ state }: Run, status: RunEnding): object | undefined {
   const { answer } = state;
   if (status === 'completed')
     return { output: answer!.value, outputName: answer!.name, outputJson: answer!.json };
@@ -34,7 +34,7 @@ function detailsOf({ state }: Run, status: RunEnding): object | undefined {
 
 export function resultOf(run: Run, status: RunEnding): AnyRunResult {
   const { messages, ...remains } = remainsOf(run, true);
-  return Object.defineProperty({ status, ...detailsOf(run, status), ...remains }, 'messages', {
+  return Object.defineProperty({ status, ...fieldsFor(run, status), ...remains }, 'messages', {
     value: messages,
   }) as AnyRunResult;
 }

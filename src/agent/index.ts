@@ -24,6 +24,7 @@ export {
   type PendingCall,
   type RunCall,
   type RunReceipt,
+  type RunRemains,
   type RunResult,
   type StoppedRun,
 } from './results.js';

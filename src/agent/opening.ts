@@ -5,15 +5,15 @@ import { callHost } from '../calls/host-call.js';
 import { requireSingleAttempt } from '../calls/qualification.js';
 import type { RequestMessage } from '../model/request.js';
 import { read } from '../runtime/check.js';
-import { AiError } from '../runtime/errors.js';
+import { AiError, callbackFailed } from '../runtime/errors.js';
 import type { Principal } from '../runtime/principal.js';
 import type { StoredRun } from '../store/contract.js';
 import { findRun, identify, requireStore, type Credentials } from './access.js';
+import { parseCheckpoint, serializeCheckpoint, type Checkpoint } from './checkpoint.js';
 import { alreadyDecided, applyDecisions, type Ruling } from './decisions.js';
 import type { Inbox } from './pending.js';
 import type { RunRecord } from './run-record.js';
-import { parseCheckpoint, serializeCheckpoint, type Checkpoint } from './run-state.js';
-import { callbackFailed, type Audience, type Run } from './run.js';
+import type { Audience, Run } from './run.js';
 import type { AgentSettings } from './settings.js';
 import { finishCall, recoverCalls } from './tool-step.js';
 

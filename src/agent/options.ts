@@ -33,7 +33,7 @@ export type ModelOptions = Pick<
   | 'providerOptions'
 >;
 
-/** Returns the output, changed or not, or nothing to keep it, or an `OutputRetry`. In a stream it sees snapshots too. */
+/** Returns the output, changed or not, nothing to keep it, or an `OutputRetry`. In a stream it sees snapshots too. */
 export type OutputValidator<Value, Deps = unknown> = (
   output: Value,
   context: OutputContext<Deps>,

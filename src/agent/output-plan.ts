@@ -1,10 +1,9 @@
 import type { Capabilities } from '../model/capabilities.js';
 import type { OutputFormat, RequestTool } from '../model/request.js';
-import { Invalid, string } from '../runtime/check.js';
+import { Invalid, isRecord, string } from '../runtime/check.js';
 import { JSON_LIMITS, type Json, type JsonObject } from '../runtime/json.js';
 import { andThen } from '../runtime/maybe-async.js';
 import type { CompiledSchema } from '../schema/compile.js';
-import { isObject } from '../schema/keywords.js';
 import { OutputReader } from '../schema/output-reader.js';
 import { oneOfNamed } from '../schema/union.js';
 import type { Choice } from './output.js';
@@ -39,7 +38,7 @@ const sourceOf = (choice: Choice, native: boolean): OutputSource => ({
 /** Several choices in one text are an object whose only field is named for the choice. */
 function labelledSource(choices: readonly Choice[], native: boolean): OutputSource {
   const select = <T>(labelled: T): ReturnType<OutputSource['select']> & ({ value: T } | undefined) => {
-    const [[name, value] = [], ...others] = isObject(labelled as Json)
+    const [[name, value] = [], ...others] = isRecord(labelled as Json)
       ? Object.entries(labelled as JsonObject)
       : [];
     const choice = others.length === 0 ? choices.find((each) => each.name === name) : undefined;

@@ -1,7 +1,7 @@
 import { inputSize } from '../model/input-size.js';
 import type { Messages } from '../model/messages.js';
 import type { RequestMessage } from '../model/request.js';
-import { integer, Invalid, readOptions, shape, type Check } from '../runtime/check.js';
+import { integer, lookUp, readOptions, shape, type Check } from '../runtime/check.js';
 import { AiError } from '../runtime/errors.js';
 import { readAnyMessages, toHistory } from './history.js';
 
@@ -81,11 +81,7 @@ export class Inbox {
 
 const inboxes = new WeakMap<object, Inbox>();
 
-export const inboxOf: Check<Inbox> = (value) => {
-  const inbox = inboxes.get(value as object);
-  if (!inbox) throw new Invalid('must be a queue made by createPendingMessageQueue');
-  return inbox;
-};
+export const inboxOf: Check<Inbox> = lookUp(inboxes, 'a queue made by createPendingMessageQueue');
 
 const queueOptions = shape({}, { maxMessages: integer(1), maxBytes: integer(1) });
 

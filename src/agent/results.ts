@@ -1,9 +1,9 @@
 import { effectOf } from '../budget/ledger.js';
-import type { Ledger } from '../runtime/spending.js';
 import type { Message } from '../model/messages.js';
 import type { PartEvent } from '../model/reply.js';
 import { AiError, AiProviderError, combineEffects, withThrown } from '../runtime/errors.js';
 import type { Json } from '../runtime/json.js';
+import type { Ledger } from '../runtime/spending.js';
 import type { DeepPartial } from '../schema/schema.js';
 import { effectOfReceipts, type OutcomeState, type Receipt } from '../tools/outcome.js';
 import type { Answer } from './output.js';
@@ -80,7 +80,7 @@ export type AgentEvent<Output = undefined> =
   | { readonly type: 'final_result'; readonly result: CompletedRun<Output> }
   | { readonly type: 'stopped'; readonly result: StoppedRun };
 
-/** A run that began, and then failed or was cancelled. Its ledger and history are not enumerable, and stay out of logs. */
+/** A run that began, then failed or was cancelled. Its ledger and history are not enumerable, to stay out of logs. */
 export class AgentRunError extends AiError implements RunRemains {
   override readonly name: string = 'AgentRunError';
   readonly runId: string;

@@ -8,8 +8,10 @@ import type { LeaseState, RunLease, RunRelease, Runs } from '../store/contract.j
 import { alreadyDecided } from './decisions.js';
 import type { AgentSettings } from './settings.js';
 
+export const cancelledById = (): AiError => new AiError('cancelled', 'The run was cancelled by its id.');
+
 function requireHeld(state: LeaseState): void {
-  if (state === 'cancelled') throw new AiError('cancelled', 'The run was cancelled by its id.');
+  if (state === 'cancelled') throw cancelledById();
   if (state === 'lost')
     throw new AiError(
       'lease_lost',

@@ -2,7 +2,7 @@ import type { AsyncResource } from 'node:async_hooks';
 import {
   Handle,
   runMachine,
-  type RunContext as ChartContext,
+  type RunChartContext,
   type RunEffects,
   type RunEnding,
   type RunEvent,
@@ -87,7 +87,7 @@ export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {
       maxToolCalls,
       maxOutputRetries,
       handle,
-    } satisfies ChartContext);
+    } satisfies RunChartContext);
   }
 
   /** Cancels the run, for this reason. */

@@ -1,11 +1,11 @@
 import type { Bookkeeper } from '../budget/bookkeeper.js';
-import type { Ledger, Usage } from '../runtime/spending.js';
 import type { Signalled } from '../calls/attempt-task.js';
 import type { Scope, Sink } from '../calls/dispatch.js';
 import { callHost } from '../calls/host-call.js';
 import type { Message } from '../model/messages.js';
-import { AiError, withThrown } from '../runtime/errors.js';
+import { callbackFailed } from '../runtime/errors.js';
 import type { Principal } from '../runtime/principal.js';
+import type { Ledger, Usage } from '../runtime/spending.js';
 import type { RunLease } from '../store/contract.js';
 import type { OutputContext } from './context.js';
 import { toHistory } from './history.js';
@@ -78,9 +78,6 @@ export const contextOf = (
     return signalled.signal;
   },
 });
-
-export const callbackFailed = (name: string, thrown: unknown): AiError =>
-  withThrown(new AiError('callback_failed', `${name} threw. Its exception is in error.thrown.`), thrown);
 
 /** Awaits the agent's option called `name`, within the run's deadline. */
 export const askHost = <T>(

@@ -8,12 +8,13 @@ import { AiError, toAiError } from '../runtime/errors.js';
 import type { Principal } from '../runtime/principal.js';
 import { stopError } from '../runtime/task.js';
 import { findRun, identify, noSuchRun, requireAccess } from './access.js';
+import { parseCheckpoint } from './checkpoint.js';
 import { pendingOf, type AnyRunResult } from './ending.js';
 import type { RunRequest } from './opening.js';
 import type { Inbox } from './pending.js';
 import { callerOptions, readRunId } from './requests.js';
 import type { PendingCall } from './results.js';
-import { parseCheckpoint } from './run-state.js';
+import { cancelledById } from './run-record.js';
 import { RunTask, type RunOutcome } from './run-task.js';
 import type { Audience } from './run.js';
 import type { AgentSettings } from './settings.js';
@@ -94,8 +95,7 @@ export class Runner {
         ? await callHost('the store', scope, () => runs.cancel(settings.name, principal!.tenant, runId))
         : this.#live.has(runId);
       // A replica that is not this one finds out at its next write.
-      for (const task of this.#live.get(runId) ?? [])
-        task.halt(new AiError('cancelled', 'The run was cancelled by its id.'));
+      for (const task of this.#live.get(runId) ?? []) task.halt(cancelledById());
       return cancelled;
     });
   }

@@ -15,11 +15,13 @@ const INTERRUPTIONS: Partial<Record<AiErrorCode, string>> = {
   store_failed: "The store could not record a tool's intent, so the tool was not run.",
 };
 
+const NO_SUCH_TOOL = 'There is no such tool now.';
+
 function explain({ state, code, message, issues = [] }: ToolFailure): string {
   if (state === 'invalid')
     return `The arguments are not valid. Mend this and call again:\n${describeIssues(issues)}`;
   if (state === 'denied') return 'Denied: this call is not permitted.';
-  if (state === 'unknown-tool') return 'There is no such tool now.';
+  if (state === 'unknown-tool') return NO_SUCH_TOOL;
   if (state === 'overloaded') return 'The tool is busy, and did not run. It can be called again.';
   return (
     message ??
@@ -68,7 +70,7 @@ function applyOutcome(run: Run, call: Call, outcome: ToolOutcome<Json | undefine
 async function runCall(run: Run, call: Call): Promise<void> {
   const { settings, principal, deps, lease } = run;
   const { name, arguments: given } = call.part;
-  if (!settings.executor) return finishCall(run, call, 'unknown-tool', failure('There is no such tool now.'));
+  if (!settings.executor) return finishCall(run, call, 'unknown-tool', failure(NO_SUCH_TOOL));
   const approved = call.approved === true;
   const invocation = {
     name,

@@ -1,6 +1,6 @@
+import { callbackFailed } from '../runtime/errors.js';
 import type { OutputContext } from './context.js';
 import { OutputRetry } from './output.js';
-import { callbackFailed } from './run.js';
 
 type OutputCallback = (output: unknown, context: OutputContext) => unknown;
 

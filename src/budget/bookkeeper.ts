@@ -1,7 +1,7 @@
 import type { Effect } from '../../machines/index.js';
-import type { Ledger, LedgerEntry, Usage } from '../runtime/spending.js';
 import { DEFAULT_MAX_TOKENS, type ModelRequest } from '../model/request.js';
 import { AiError } from '../runtime/errors.js';
+import type { Ledger, LedgerEntry, Usage } from '../runtime/spending.js';
 import type { Hold } from './account.js';
 import { BYTE_ESTIMATOR, type Budget } from './budget.js';
 import { summarize } from './ledger.js';

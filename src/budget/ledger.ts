@@ -1,5 +1,20 @@
 import type { Effect } from '../../machines/index.js';
+import { usage as tokenCounts } from '../model/reply.js';
+import { integer, oneOf, shape, string, type Check } from '../runtime/check.js';
 import type { Ledger, LedgerEntry, Usage } from '../runtime/spending.js';
+import { currency as currencyCode, label } from './pricing.js';
+
+const count = integer(0);
+
+/** An entry that has been stored, and is read back. */
+export const ledgerEntry: Check<LedgerEntry> = shape(
+  { provider: string, state: oneOf('reserved', 'reported', 'unknown', 'released'), tokens: count },
+  {
+    costMicros: count,
+    pricing: shape({ id: label, version: label, currency: currencyCode }),
+    usage: tokenCounts,
+  },
+);
 
 export function summarize(entries: readonly LedgerEntry[], estimator: string): Ledger {
   const usage: Record<string, number> = {};

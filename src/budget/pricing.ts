@@ -1,5 +1,5 @@
-import type { Usage } from '../runtime/spending.js';
 import { integer, matching, shape, type Check } from '../runtime/check.js';
+import type { Usage } from '../runtime/spending.js';
 
 /** The host's prices for one model, in millionths of the currency for a million tokens. None is ever assumed. */
 export interface Pricing {

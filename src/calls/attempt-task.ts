@@ -13,7 +13,7 @@ import type { ChatResult, PartEvent } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
 import { ActorTask, GONE } from '../runtime/actor-task.js';
 import type { TaskDetails } from '../runtime/details.js';
-import { AiError, toAiError, withThrown, type AiErrorCode } from '../runtime/errors.js';
+import { AiError, callbackFailed, toAiError, type AiErrorCode } from '../runtime/errors.js';
 import type { Claimant, Pool, Ticket } from '../runtime/pool.js';
 import { stopError, type StopCode } from '../runtime/task.js';
 import { Watchdog, type Watched } from '../runtime/watchdog.js';
@@ -149,12 +149,7 @@ class AttemptTask<T>
     const threw = (thrown: unknown): void => {
       this.#judging = false;
       const error =
-        thrown instanceof AiError
-          ? thrown
-          : withThrown(
-              this.#error('callback_failed', 'A validator threw. Its exception is in error.thrown.'),
-              thrown,
-            );
+        thrown instanceof AiError ? thrown : callbackFailed('A validator', thrown, { effect: this.#effect });
       this.tell({ type: 'output.failed', failure: this.failureOf(error) });
     };
     this.context.runInAsyncScope(() => {

@@ -6,6 +6,7 @@ import {
   integer,
   Invalid,
   isRecord,
+  lookUp,
   readOptions,
   shape,
   withMethods,
@@ -52,11 +53,7 @@ export interface Registry extends Closeable {
 
 const owners = new WeakMap<object, Owner>();
 
-export const registryOwner: Check<Owner> = (value) => {
-  const owner = owners.get(value as object);
-  if (!owner) throw new Invalid('must be a registry made by createRegistry');
-  return owner;
-};
+export const registryOwner: Check<Owner> = lookUp(owners, 'a registry made by createRegistry');
 
 const implicit = new WeakSet<Owner>();
 

@@ -10,7 +10,7 @@ import {
   type Tracer,
 } from '@opentelemetry/api';
 import type { AnyActorRef } from 'xstate';
-import type { RequestContext, RunContext, ToolContext } from '../../machines/index.js';
+import type { RequestContext, RunChartContext, ToolChartContext } from '../../machines/index.js';
 import { detailsOf, type Probe } from '../runtime/details.js';
 import { notify } from '../runtime/isolate.js';
 import { outcomeAttributes, targetOf, type Target } from './attributes.js';
@@ -29,7 +29,8 @@ interface Operation extends Target {
 
 /** Retries and structured attempts have no span: the requests that they make tell all. */
 function operationOf(actor: AnyActorRef): Operation | undefined {
-  const chart = (actor.getSnapshot() as { context: RequestContext & ToolContext & RunContext }).context;
+  const chart = (actor.getSnapshot() as { context: RequestContext & ToolChartContext & RunChartContext })
+    .context;
   if (actor.id === 'request' || actor.id === 'stream') {
     const own = { 'gen_ai.request.stream': actor.id === 'stream' };
     return { ...targetOf(chart.provider, detailsOf(actor)?.endpoint), kind: SpanKind.CLIENT, own };
@@ -107,7 +108,7 @@ class SpanProbe implements Probe {
     const span = this.#span;
     const { value: state, context: chart } = this.#actor.getSnapshot() as {
       value: string;
-      context: Partial<RequestContext & ToolContext & RunContext>;
+      context: Partial<RequestContext & ToolChartContext & RunChartContext>;
     };
     const details = detailsOf(this.#actor) ?? {};
     const outcome = chart.outcome ?? chart.ending;

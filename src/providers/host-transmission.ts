@@ -1,12 +1,12 @@
 import type { Link, Transmission } from '../calls/transmission.js';
 import { ReplyBuilder } from '../model/reply-builder.js';
 import { usage, type ChatResult, type FinishReason } from '../model/reply.js';
-import type { Usage } from '../runtime/spending.js';
 import type { ModelRequest } from '../model/request.js';
 import { anything, Invalid, list, nonEmpty, oneOf, shape, string } from '../runtime/check.js';
 import { AiProviderError } from '../runtime/errors.js';
 import { Gate } from '../runtime/gate.js';
 import { notify } from '../runtime/isolate.js';
+import type { Usage } from '../runtime/spending.js';
 import type { ProviderErrorObserver } from './report.js';
 
 /** A reply, or a piece of one. A string is text, and an empty piece shows that a stream is alive. */

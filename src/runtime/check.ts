@@ -101,6 +101,15 @@ export const withMethods = <T>(expected: string, ...methods: readonly string[]):
     (value) => isRecord(value) && methods.every((name) => typeof value[name] === 'function'),
   );
 
+/** Takes a public object that one of our factories made, and gives what `made` keeps behind it. */
+export const lookUp =
+  <T>(made: WeakMap<object, T>, expected: string): Check<T> =>
+  (value) => {
+    const behind = made.get(value as object);
+    if (!behind) throw new Invalid(`must be ${expected}`);
+    return behind;
+  };
+
 export function list<T>(item: Check<T>, minItems = 0, maxItems = Infinity): Check<T[]> {
   return (value) => {
     if (!Array.isArray(value)) throw new Invalid('must be an array');

@@ -90,10 +90,18 @@ export class AiError extends Error {
   }
 }
 
+/** Gives an error its `thrown`. */
 export function withThrown<E extends AiError>(error: E, thrown: unknown): E {
   if (thrown !== undefined) exceptions.set(error, thrown);
   return error;
 }
+
+/** The error for an exception of the host's code. `who` begins the sentence. */
+export const callbackFailed = (who: string, thrown: unknown, facts?: AiErrorFacts): AiError =>
+  withThrown(
+    new AiError('callback_failed', `${who} threw. Its exception is in error.thrown.`, facts),
+    thrown,
+  );
 
 /** What is known about a provider's failure. */
 export interface AiProviderErrorFacts extends AiErrorFacts {

@@ -87,6 +87,12 @@ export function overflows(value: Json): boolean {
   return typeof value === 'object' && value !== null && Object.values(value).some(overflows);
 }
 
+/** An array's items. Any other value has none. */
+export const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
+
+/** An object's fields. Any other value has none. */
+export const mapOf = (value: Json | undefined): JsonObject => (isRecord(value) ? value : {});
+
 /** Sets a field whose name is untrusted: assigning to `__proto__` would change the prototype. */
 export function setField<T>(target: Record<string, T>, name: string, value: T): void {
   if (name !== '__proto__') target[name] = value;

@@ -1,6 +1,6 @@
 /**
  * A set for members that come and go with every call. A `Set` is wrong for that: V8 chains the tables that it
- * outgrows, entries and all, so that each member survives until a full collection. That cost a quarter of a call.
+ * outgrows, entries and all, so that each member survives until a full collection, at a quarter of a call's cost.
  */
 export class Roster<T> implements Iterable<T> {
   size = 0;

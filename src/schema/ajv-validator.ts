@@ -1,9 +1,10 @@
 import { Ajv2020, type ErrorObject, type Format, type ValidateFunction } from 'ajv/dist/2020.js';
 import { Invalid } from '../runtime/check.js';
 import { clip } from '../runtime/clip.js';
-import type { Json, JsonObject } from '../runtime/json.js';
+import { mapOf, type Json, type JsonObject } from '../runtime/json.js';
 import { formatsFor } from './formats.js';
-import { canonical, everySchemaIn, mapOf, toRegExp } from './keywords.js';
+import { canonical, everySchemaIn, toRegExp } from './keywords.js';
+import { stepsOf } from './references.js';
 import { tooLarge } from './size.js';
 import { rejection, type Verdict } from './verdict.js';
 
@@ -79,8 +80,7 @@ function isSmall(root: Json): boolean {
 
 function explain(error: ErrorObject, value: Json | undefined): { steps: PropertyKey[]; message: string } {
   const steps: PropertyKey[] = [];
-  for (const escaped of error.instancePath.split('/').slice(1)) {
-    const step = escaped.replaceAll('~1', '/').replaceAll('~0', '~');
+  for (const step of stepsOf(error.instancePath)) {
     steps.push(Array.isArray(value) ? Number(step) : step);
     value = (value as JsonObject)[step];
   }

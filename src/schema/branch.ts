@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from '../runtime/json.js';
-import { canonical, jsonTypeOf, listOf, mapOf, toRegExp, typesOf } from './keywords.js';
+import { listOf, mapOf, type Json, type JsonObject } from '../runtime/json.js';
+import { canonical, jsonTypeOf, toRegExp, typesOf } from './keywords.js';
 
 export type Scalar = null | boolean | number | string;
 

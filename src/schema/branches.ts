@@ -1,6 +1,7 @@
-import type { Json, JsonObject } from '../runtime/json.js';
+import { isRecord } from '../runtime/check.js';
+import { listOf, type Json, type JsonObject } from '../runtime/json.js';
 import { Branch, type Expand } from './branch.js';
-import { byIdentity, isObject, listOf } from './keywords.js';
+import { byIdentity } from './keywords.js';
 import { normalize, resolve } from './normalize.js';
 
 /** Intersecting unions multiplies them. Past this, a union is passed over, which only loosens the check. */
@@ -23,10 +24,10 @@ export const branchesOf = byIdentity((jsonSchema: JsonObject): readonly Branch[]
   let ids = 0;
   const idOf = byIdentity<JsonObject, number>(() => ids++);
   const keyOf = (schemas: readonly Json[]): string =>
-    schemas.map((schema) => (isObject(schema) ? idOf(schema) : schema !== false)).join();
+    schemas.map((schema) => (isRecord(schema) ? idOf(schema) : schema !== false)).join();
 
   const waysOf = (schema: Json): readonly Way[] =>
-    isObject(schema) ? waysThrough(schema) : schema === false ? [] : [[]];
+    isRecord(schema) ? waysThrough(schema) : schema === false ? [] : [[]];
   const waysThrough = byIdentity((schema: JsonObject): readonly Way[] => {
     const parts = listOf(schema.allOf).map(waysOf);
     if (typeof schema.$ref === 'string') parts.push(waysOf(resolve(root, schema.$ref)));

@@ -7,8 +7,6 @@ import { freeze } from './snapshot.js';
 import { standardValidator } from './standard-validator.js';
 import type { Verdict } from './verdict.js';
 
-export type { Issue, Verdict } from './verdict.js';
-
 /** Any kind of schema, ready to be sent to a model and to judge its reply. */
 export interface CompiledSchema {
   /** In the form that `normalize` gives. It is shared, and so frozen. */

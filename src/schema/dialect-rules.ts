@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from '../runtime/json.js';
-import { everySchemaIn, listOf, mapOf, subschemasOf } from './keywords.js';
+import { listOf, mapOf, type Json, type JsonObject } from '../runtime/json.js';
+import { everySchemaIn, subschemasOf } from './keywords.js';
 
 /** The subset of JSON Schema that a vendor's strict mode accepts. */
 export type Dialect = 'openai' | 'anthropic' | 'gemini';

@@ -1,5 +1,6 @@
-import type { Json, JsonObject } from '../runtime/json.js';
-import { canonical, isAnnotation, isObject, listOf, mapOf, mapValues, typesOf } from './keywords.js';
+import { isRecord } from '../runtime/check.js';
+import { listOf, mapOf, type Json, type JsonObject } from '../runtime/json.js';
+import { canonical, isAnnotation, mapValues, typesOf } from './keywords.js';
 import { resolve } from './normalize.js';
 
 const asserts = (schema: JsonObject): boolean => !Object.keys(schema).every(isAnnotation);
@@ -45,9 +46,9 @@ function merge(first: JsonObject | false, second: JsonObject | false): JsonObjec
 
 /** Folds intersections and the references in them into one schema, or `false` if nothing can match. */
 function fold(schema: Json, root: JsonObject): JsonObject | false {
-  if (!isObject(schema)) return schema !== false && {};
+  if (!isRecord(schema)) return schema !== false && {};
   const { $ref, $defs: _, allOf, oneOf, const: constant, ...own } = schema;
-  if (own.not === true || (isObject(own.not) && !asserts(own.not))) return false;
+  if (own.not === true || (isRecord(own.not) && !asserts(own.not))) return false;
   const parts = [...listOf(allOf)];
   if (typeof $ref === 'string') parts.push(resolve(root, $ref));
   if (oneOf !== undefined) parts.push({ anyOf: oneOf });
@@ -60,10 +61,10 @@ function fold(schema: Json, root: JsonObject): JsonObject | false {
  * schema with neither (annotations may stand beside each), or `false`.
  */
 export function flatten(schema: Json, root: JsonObject, keepsReference: boolean): JsonObject | false {
-  if (isObject(schema) && keepsReference) {
+  if (isRecord(schema) && keepsReference) {
     const { $ref, allOf, ...beside } = schema;
     const [only, ...more] = [...listOf(allOf), ...($ref === undefined ? [] : [{ $ref }])];
-    const isLone = isObject(only) && more.length === 0 && Object.keys(only).join() === '$ref';
+    const isLone = isRecord(only) && more.length === 0 && Object.keys(only).join() === '$ref';
     if (isLone && !asserts(beside)) return { ...beside, ...only };
   }
   const folded = fold(schema, root);

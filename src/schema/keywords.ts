@@ -16,14 +16,6 @@ const NAMES_SCHEMAS = new Set(
 export const isAnnotation = (keyword: string): boolean =>
   /^(title|description|default|examples|deprecated|readOnly|writeOnly|\$comment|\$defs)$/.test(keyword);
 
-export const isObject = (value: Json | undefined): value is JsonObject => isRecord(value);
-
-/** A keyword's list, or an empty one. */
-export const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
-
-/** A keyword's map, or an empty one. */
-export const mapOf = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
-
 /** The types that a schema allows by its `type`, if it has one. */
 export const typesOf = ({ type }: JsonObject): Json[] | undefined =>
   type === undefined ? undefined : [type].flat();
@@ -33,10 +25,10 @@ export const mapValues = (map: JsonObject, change: (value: Json, name: string) =
 
 /** Copies a schema, passing the schemas directly inside it through `change`. Data such as `const` is kept. */
 export function mapSubschemas(schema: JsonObject, change: (subschema: JsonObject) => Json): JsonObject {
-  const one = (value: Json): Json => (isObject(value) ? change(value) : value);
+  const one = (value: Json): Json => (isRecord(value) ? change(value) : value);
   return mapValues(schema, (value, keyword) => {
     if (HOLDS_SCHEMAS.has(keyword)) return Array.isArray(value) ? value.map(one) : one(value);
-    return NAMES_SCHEMAS.has(keyword) && isObject(value) ? mapValues(value, one) : value;
+    return NAMES_SCHEMAS.has(keyword) && isRecord(value) ? mapValues(value, one) : value;
   });
 }
 
@@ -65,7 +57,7 @@ export function toRegExp(pattern: string): RegExp {
 /** Text that is the same for two values exactly when JSON Schema calls them equal. */
 export function canonical(value: Json): string {
   if (Array.isArray(value)) return `[${value.map(canonical).join()}]`;
-  if (!isObject(value)) return JSON.stringify(value);
+  if (!isRecord(value)) return JSON.stringify(value);
   const fields = Object.entries(value).map(([name, field]) => `${JSON.stringify(name)}:${canonical(field)}`);
   return `{${fields.sort().join()}}`;
 }

@@ -1,6 +1,6 @@
-import { Invalid } from '../runtime/check.js';
-import type { Json, JsonObject } from '../runtime/json.js';
-import { everySchemaIn, isObject, mapOf, mapSubschemas, typesOf } from './keywords.js';
+import { Invalid, isRecord } from '../runtime/check.js';
+import { mapOf, type Json, type JsonObject } from '../runtime/json.js';
+import { everySchemaIn, mapSubschemas, typesOf } from './keywords.js';
 import { referencesIn } from './references.js';
 import { checkSize, MAX_SCHEMAS, tooLarge } from './size.js';
 
@@ -53,7 +53,7 @@ const MAX_CHECKS = 50_000;
 function refuseEndlessChecks(root: JsonObject): void {
   const counts = new Map<JsonObject, number>();
   function checksOf(schema: Json | undefined): number {
-    if (!isObject(schema)) return 0;
+    if (!isRecord(schema)) return 0;
     const known = counts.get(schema);
     if (known === 0) throw new Invalid('has a $ref that leads only back to itself');
     if (known) return known;
@@ -100,7 +100,7 @@ function rewrite(root: JsonObject, maxSchemas: number): JsonObject {
   const normal = copy(root);
   const $defs: JsonObject = {};
   // Copying one target may name more, and a Map's iterator reaches those too.
-  for (const [target, name] of names) $defs[name] = isObject(target) ? copy(target) : target;
+  for (const [target, name] of names) $defs[name] = isRecord(target) ? copy(target) : target;
   if (names.size > 0) normal.$defs = $defs;
   return normal;
 }

@@ -1,11 +1,11 @@
-import { Invalid } from '../runtime/check.js';
+import { Invalid, isRecord } from '../runtime/check.js';
 import { parseJson, type Json, type JsonLimits, type JsonObject } from '../runtime/json.js';
 import { andThen } from '../runtime/maybe-async.js';
-import type { CompiledSchema, Issue } from './compile.js';
+import type { CompiledSchema } from './compile.js';
 import { dropNulls, wrapRoot } from './dialects.js';
-import { isObject } from './keywords.js';
 import { PartialJson } from './partial.js';
 import { repeatsKey } from './repeated-keys.js';
+import type { Issue } from './verdict.js';
 
 /** A model's output, judged by its schema. `json` is what the validator was given. */
 export type Reading =
@@ -50,7 +50,7 @@ export class OutputReader {
   }
 
   read(answer: Json): Reading | Promise<Reading> {
-    const inner = this.#wrapped ? (isObject(answer) ? answer.value : undefined) : answer;
+    const inner = this.#wrapped ? (isRecord(answer) ? answer.value : undefined) : answer;
     if (inner === undefined) {
       return {
         ok: false,

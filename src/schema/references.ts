@@ -16,9 +16,15 @@ const BASE = 'schema:/';
 const addressOf = (reference: string, base: string): string =>
   reference === '' ? base : URL.canParse(reference, base) ? new URL(reference, base).href : reference;
 
+/** The steps of a JSON Pointer. */
+export const stepsOf = (pointer: string): string[] =>
+  pointer
+    .split('/')
+    .slice(1)
+    .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+
 function follow(schema: Json | undefined, pointer: string): Json | undefined {
-  for (const escaped of pointer.split('/').slice(1)) {
-    const step = escaped.replaceAll('~1', '/').replaceAll('~0', '~');
+  for (const step of stepsOf(pointer)) {
     if (typeof schema !== 'object' || schema === null || !Object.hasOwn(schema, step)) return undefined;
     schema = (schema as JsonObject)[step];
   }

@@ -1,6 +1,6 @@
-import { Invalid } from '../runtime/check.js';
-import type { Json, JsonObject } from '../runtime/json.js';
-import { isObject, mapOf, subschemasOf } from './keywords.js';
+import { Invalid, isRecord } from '../runtime/check.js';
+import { mapOf, type Json, type JsonObject } from '../runtime/json.js';
+import { subschemasOf } from './keywords.js';
 
 /*
  * A schema can come from a server, and compiling it blocks the process. Ajv also recurses once for each level
@@ -34,7 +34,7 @@ export function checkSize(root: JsonObject, targetOf: (reference: string) => Jso
     if (Math.max(members.length, Object.keys(mapOf(own.properties)).length) > MAX_MEMBERS)
       throw tooLarge(`over ${MAX_MEMBERS} properties or branches in one place`);
     const target = typeof $ref === 'string' ? targetOf($ref) : undefined;
-    if (isObject(target)) members.push(target);
+    if (isRecord(target)) members.push(target);
 
     const height = 1 + Math.max(0, ...members.map((member) => heightOf(member, level + 1)));
     heights.set(schema, height);

@@ -1,6 +1,6 @@
 import { isRecord, record } from '../runtime/check.js';
 import { jsonObject, toJsonText, type Json, type JsonObject } from '../runtime/json.js';
-import { byIdentity, isObject } from './keywords.js';
+import { byIdentity } from './keywords.js';
 
 export function freeze<T extends Json>(value: T): T {
   if (typeof value === 'object' && value !== null) Object.values(value).forEach(freeze);
@@ -28,7 +28,7 @@ function sameFields(given: Readonly<Record<string, unknown>>, copy: JsonObject):
 function isUnchanged(given: unknown, copy: Json | undefined): boolean {
   if (given === copy) return true;
   if (Array.isArray(copy)) return Array.isArray(given) && sameItems(given, copy);
-  return isObject(copy) && isRecord(given) && sameFields(given, copy);
+  return isRecord(copy) && isRecord(given) && sameFields(given, copy);
 }
 
 const snapshots = new WeakMap<object, JsonObject>();

@@ -1,13 +1,13 @@
-import { Invalid } from '../runtime/check.js';
+import { Invalid, isRecord } from '../runtime/check.js';
 import { clip } from '../runtime/clip.js';
-import { setField, type Json, type JsonObject } from '../runtime/json.js';
+import { listOf, mapOf, setField, type Json, type JsonObject } from '../runtime/json.js';
 import { MEASURES, RULES, type Dialect, type DialectRules } from './dialect-rules.js';
 import { flatten } from './flatten.js';
-import { byIdentity, isObject, jsonTypeOf, listOf, mapOf, typesOf } from './keywords.js';
+import { byIdentity, jsonTypeOf, typesOf } from './keywords.js';
 import { normalize, resolve } from './normalize.js';
 
 /** Folding intersections can multiply a schema's size, and never ends if one is recursive. */
-const MAX_SCHEMAS = 50_000;
+const MAX_FOLDED_SCHEMAS = 50_000;
 const MAX_DEPTH = 100;
 
 /** Keywords that are rebuilt, or that a model has no use for. */
@@ -21,7 +21,7 @@ const withNote = (schema: JsonObject, note: string): JsonObject => ({
 
 function orNull(schema: JsonObject): JsonObject {
   const isNullable = (branch: Json): boolean =>
-    isObject(branch) &&
+    isRecord(branch) &&
     typesOf(branch)?.includes('null') === true &&
     (branch.enum === undefined || listOf(branch.enum).includes(null));
   const branches = schema.anyOf === undefined ? [schema] : listOf(schema.anyOf);
@@ -77,7 +77,7 @@ class Conversion {
 
   /** Gives `undefined` for a schema that allows no value. */
   #convert(schema: Json, place: string, keepsReference = true): JsonObject | undefined {
-    if (++this.#schemas > MAX_SCHEMAS || this.#depth > MAX_DEPTH)
+    if (++this.#schemas > MAX_FOLDED_SCHEMAS || this.#depth > MAX_DEPTH)
       this.#refuse(place, 'is recursive or too large once intersections are merged');
     const flat = flatten(schema, this.#root, keepsReference);
     this.#depth++;

@@ -1,14 +1,6 @@
-import type { Json, JsonObject } from '../runtime/json.js';
-import {
-  byIdentity,
-  everySchemaIn,
-  isAnnotation,
-  isObject,
-  listOf,
-  mapOf,
-  mapSubschemas,
-  mapValues,
-} from './keywords.js';
+import { isRecord } from '../runtime/check.js';
+import { listOf, mapOf, type Json, type JsonObject } from '../runtime/json.js';
+import { byIdentity, everySchemaIn, isAnnotation, mapSubschemas, mapValues } from './keywords.js';
 import { normalize, normalizeDerived, resolve } from './normalize.js';
 
 /** A schema whose root is a plain object. If `wrapped`, the host's value is that object's `value`. */
@@ -24,7 +16,7 @@ export function detach(schema: JsonObject, root: JsonObject): JsonObject {
   const retarget = ({ $defs: _hoisted, ...inner }: JsonObject): JsonObject =>
     mapSubschemas(inner.$ref === '#' ? { ...inner, $ref: '#/$defs/the root' } : inner, retarget);
   const $defs = mapValues({ ...mapOf(root.$defs), 'the root': root }, (target) =>
-    isObject(target) ? retarget(target) : target,
+    isRecord(target) ? retarget(target) : target,
   );
   return normalizeDerived({ ...retarget(schema), $defs });
 }
@@ -33,13 +25,13 @@ export function detach(schema: JsonObject, root: JsonObject): JsonObject {
 export function inlineRoot(root: JsonObject): JsonObject {
   const { $ref, ...beside } = root;
   const target = typeof $ref === 'string' && Object.keys(beside).every(isAnnotation) && resolve(root, $ref);
-  return isObject(target) ? inlineRoot(detach({ ...target, ...beside }, root)) : root;
+  return isRecord(target) ? inlineRoot(detach({ ...target, ...beside }, root)) : root;
 }
 
 function hasUnion(root: JsonObject): boolean {
   const parts = new Set<Json>([root]);
   for (const part of parts) {
-    if (!isObject(part)) continue;
+    if (!isRecord(part)) continue;
     if ('anyOf' in part || 'oneOf' in part) return true;
     if (typeof part.$ref === 'string') parts.add(resolve(root, part.$ref));
     for (const inner of listOf(part.allOf)) parts.add(inner);

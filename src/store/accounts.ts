@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Account, Charge, Hold } from '../budget/account.js';
 import { AiError } from '../runtime/errors.js';
 import type { Database } from './database.js';
-import type { Dialect, Session } from './driver.js';
+import type { SqlDialect, Session } from './driver.js';
 import { NOTHING, raw, sql, type Row, type Sql } from './sql.js';
 import { accountTopic } from './topics.js';
 
@@ -50,11 +50,11 @@ export interface StoredAccount extends Account {
   status(): Promise<AccountStatus>;
 }
 
-type Reservation = Parameters<Account['reserve']>[0];
+type Quote = Parameters<Account['reserve']>[0];
 
 const LENGTHS_MS = { hour: raw('3600000'), day: raw('86400000') };
 
-function bounds(dialect: Dialect, period: Period): { start: Sql; end: Sql } {
+function bounds(dialect: SqlDialect, period: Period): { start: Sql; end: Sql } {
   if (period === 'total') return { start: sql`0`, end: sql`NULL` };
   if (period === 'month') return { start: dialect.monthStart(0), end: dialect.monthStart(1) };
   const length = LENGTHS_MS[period];
@@ -123,7 +123,7 @@ export function createAccount(database: Database, key: string, options: AccountO
     return toStatus(row!, options.currency);
   }
 
-  function refusal(charge: Reservation, { spent, reserved, unknown, currency }: AccountStatus): AiError {
+  function refusal(charge: Quote, { spent, reserved, unknown, currency }: AccountStatus): AiError {
     if (limitsCost && (currency ?? charge.currency) !== charge.currency) return unpriced(currency);
     return !limitsCost || spent.tokens + reserved.tokens + unknown.tokens + charge.tokens > maxTotalTokens
       ? exceeded(`${charge.tokens} tokens`, `maxTotalTokens (${maxTotalTokens})`)
@@ -150,7 +150,7 @@ export function createAccount(database: Database, key: string, options: AccountO
     };
   }
 
-  async function reserve(session: Session, charge: Reservation): Promise<Hold> {
+  async function reserve(session: Session, charge: Quote): Promise<Hold> {
     const { tokens, timeoutMs } = charge;
     const currency = options.currency ?? charge.currency;
     const priced = charge.costMicros !== undefined && charge.currency === currency;

@@ -1,6 +1,6 @@
 import { AiError, withThrown } from '../runtime/errors.js';
 import { ignore } from '../runtime/isolate.js';
-import type { Dialect, Driver, Session } from './driver.js';
+import type { SqlDialect, Driver, Session } from './driver.js';
 
 /** Where an operation stands among this process's writes, which are grouped by topics. */
 export interface Order {
@@ -14,7 +14,7 @@ const FAILED = "The store's database failed. Its exception is in error.thrown.";
 
 /** Gives each operation on a driver its deadline, its typed error, and its place after earlier writes. */
 export class Database {
-  readonly dialect: Dialect;
+  readonly dialect: SqlDialect;
   readonly timeoutMs: number;
   readonly #driver: Driver;
   /** For each topic with writes in flight, the end of them all. */

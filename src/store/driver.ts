@@ -1,7 +1,7 @@
 import type { Row, Sql } from './sql.js';
 
 /** The few things that SQLite and PostgreSQL spell differently. */
-export interface Dialect {
+export interface SqlDialect {
   /** The database's time in milliseconds, the same throughout a statement. */
   readonly now: Sql;
   /** The first moment of the month in UTC that is this many after the present one. */
@@ -34,7 +34,7 @@ export interface Session {
 }
 
 export interface Driver {
-  readonly dialect: Dialect;
+  readonly dialect: SqlDialect;
   /** The signal aborts when the operation's time is up. */
   session(signal: AbortSignal): Session;
 }

@@ -1,10 +1,10 @@
 import { AiError } from '../runtime/errors.js';
 import type { Database } from './database.js';
-import type { Dialect } from './driver.js';
+import type { SqlDialect } from './driver.js';
 import { sql, type Sql } from './sql.js';
 
 /** A store's version is the number of these that it has had. Add to the end; never change a released one. */
-const MIGRATIONS: readonly ((dialect: Dialect) => Sql[])[] = [
+const MIGRATIONS: readonly ((dialect: SqlDialect) => Sql[])[] = [
   ({ serial }) => [
     sql`CREATE TABLE sluice_schema (version INTEGER NOT NULL)`,
     sql`INSERT INTO sluice_schema VALUES (0)`,

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { ignore } from '../runtime/isolate.js';
-import type { Dialect, Driver, Session } from './driver.js';
+import type { SqlDialect, Driver, Session } from './driver.js';
 import { raw, sql, type Row, type Sql } from './sql.js';
 
 interface PostgresClient {
@@ -23,7 +23,7 @@ const SCHEMA_LOCK = 0x73_6c_75_69_63_65;
 
 const milliseconds = (time: string): Sql => raw(`CAST(date_part('epoch', ${time}) * 1000 AS BIGINT)`);
 
-const POSTGRES: Dialect = {
+const POSTGRES: SqlDialect = {
   now: milliseconds('statement_timestamp()'),
   monthStart: (ahead) =>
     milliseconds(

@@ -1,6 +1,6 @@
 import type { LeaseState, RunLease, Runs, RunStatus, RunSummary } from './contract.js';
 import type { Database, Order } from './database.js';
-import type { Dialect, Session } from './driver.js';
+import type { SqlDialect, Session } from './driver.js';
 import { commaSeparated, NOTHING, sql, type Row, type Sql } from './sql.js';
 import { OUTCOMES, RUNS, runTopic } from './topics.js';
 
@@ -13,7 +13,7 @@ const ENDED: readonly RunStatus[] = ['completed', 'failed', 'cancelled'];
 const STORED_AS: Partial<Record<RunStatus, RunStatus>> = { abandoned: 'running', expired: 'paused' };
 
 /** A condition on `sluice_runs`. */
-export const leaseHolds = ({ now }: Dialect, { runId, token }: RunLease): Sql =>
+export const leaseHolds = ({ now }: SqlDialect, { runId, token }: RunLease): Sql =>
   sql`id = ${runId} AND token = ${token} AND status = 'running' AND expires_at > ${now}`;
 
 const toSummary = (row: Row): RunSummary => ({

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import type { Dialect, Driver, Session } from './driver.js';
+import type { SqlDialect, Driver, Session } from './driver.js';
 import { commaSeparated, NOTHING, raw, sql, type Row, type Sql, type Value } from './sql.js';
 
 interface SqliteStatement {
@@ -13,7 +13,7 @@ export interface SqliteDatabase {
   prepare(sql: string): SqliteStatement;
 }
 
-const SQLITE: Dialect = {
+const SQLITE: SqlDialect = {
   now: sql`CAST(round((julianday('now') - 2440587.5) * 86400000) AS BIGINT)`,
   monthStart: (ahead) => raw(`(strftime('%s', 'now', 'start of month', '+${ahead} months') * 1000)`),
   serial: sql`INTEGER PRIMARY KEY`,

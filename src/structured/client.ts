@@ -9,7 +9,7 @@ import { messageReader } from '../model/read-messages.js';
 import { Channel, failedChannel } from '../runtime/channel.js';
 import { duration, field, integer, oneOf, readOptions, shape } from '../runtime/check.js';
 import { AiError, toAiError } from '../runtime/errors.js';
-import { JSON_LIMITS } from '../runtime/json.js';
+import { JSON_LIMITS, MAX_JSON_DEPTH } from '../runtime/json.js';
 import { Owner, type Closeable } from '../runtime/owner.js';
 import { Pool } from '../runtime/pool.js';
 import { stopError } from '../runtime/task.js';
@@ -87,7 +87,7 @@ const clientOptions = shape(
     maxAttempts: integer(1, 4),
     timeoutMs: duration(),
     maxOutputBytes: integer(1),
-    maxJsonDepth: integer(1, 1000),
+    maxJsonDepth: integer(1, MAX_JSON_DEPTH),
     budget,
     fallback: oneOf('text-json'),
     qualifiedProvider: qualification,

@@ -1,7 +1,4 @@
-export type { Budget, Estimator } from '../budget/budget.js';
-export type { Ledger, LedgerEntry } from '../runtime/spending.js';
-export type { Pricing } from '../budget/pricing.js';
-export type { DeepPartial, Infer, Schema } from '../schema/schema.js';
+export type { DeepPartial } from '../schema/schema.js';
 export {
   createStructuredClient,
   type Generated,

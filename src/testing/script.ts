@@ -54,7 +54,6 @@ export interface AfterDeltas {
 export interface ScriptedToolCall {
   /** Made up if absent, except on Gemini, whose calls may have none. */
   id?: string;
-  /** The tool's name. */
   name: string;
   /** An object, or JSON text. Where a protocol needs a JSON value, text that does not parse goes as a string. */
   arguments: object | string;
@@ -78,7 +77,6 @@ export interface ScriptedError {
   status?: number;
   /** OpenAI's `code`, Anthropic's `type` or Gemini's `status`. Defaults to the vendor's word for the status. */
   code?: string;
-  /** The vendor's message. */
   message?: string;
   /** The wait that the vendor asks for: in headers, or in the body on Gemini. */
   retryAfterMs?: number;

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { isRecord } from '../runtime/check.js';
 import { Delivery, rawOutput } from './wire/delivery.js';
 import { Playback, type Scripted } from './playback.js';
 import type { Protocol, ReplyContent, ReplyFaults, Script, ScriptedRequest } from './script.js';
@@ -118,8 +119,7 @@ function route(path: string): Target | undefined {
 
 async function readBody(incoming: IncomingMessage): Promise<Record<string, unknown>> {
   const body = await json(incoming).catch(() => undefined);
-  if (typeof body === 'object' && body !== null && !Array.isArray(body))
-    return body as Record<string, unknown>;
+  if (isRecord(body)) return body;
   throw new Error('The request body is not a JSON object.');
 }
 

@@ -9,7 +9,7 @@ import { andThen } from '../runtime/maybe-async.js';
 import type { Owner } from '../runtime/owner.js';
 import type { Pool } from '../runtime/pool.js';
 import type { Principal } from '../runtime/principal.js';
-import type { Issue } from '../schema/compile.js';
+import type { Issue } from '../schema/verdict.js';
 import type { Journal, RunLease } from '../store/contract.js';
 import { JournalEntry } from './journal-entry.js';
 import {

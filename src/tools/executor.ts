@@ -7,8 +7,8 @@ import {
   callback,
   duration,
   integer,
-  Invalid,
   list,
+  lookUp,
   read,
   readOptions,
   shape,
@@ -122,11 +122,7 @@ export function createExecutorCore(
 
 const cores = new WeakMap<object, ExecutorCore>();
 
-export const executorCore: Check<ExecutorCore> = (value) => {
-  const core = cores.get(value as object);
-  if (!core) throw new Invalid('must be an executor made by createToolExecutor');
-  return core;
-};
+export const executorCore: Check<ExecutorCore> = lookUp(cores, 'an executor made by createToolExecutor');
 
 /** Makes an executor. It starts nothing until a session asks it to. */
 export function createToolExecutor<Host, const Tools extends Tool = Tool>(

@@ -1,6 +1,6 @@
 import type { Effect, ToolState } from '../../machines/index.js';
 import type { AiErrorCode } from '../runtime/errors.js';
-import type { Issue } from '../schema/compile.js';
+import type { Issue } from '../schema/verdict.js';
 
 /** How an execution ended. */
 export type OutcomeState = Exclude<ToolState, 'deferred'>;

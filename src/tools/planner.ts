@@ -16,7 +16,7 @@ import {
   shape,
   string,
 } from '../runtime/check.js';
-import { AiError, toAiError, withThrown, type AiErrorCode } from '../runtime/errors.js';
+import { AiError, callbackFailed, toAiError, withThrown, type AiErrorCode } from '../runtime/errors.js';
 import type { Owner } from '../runtime/owner.js';
 import type { Principal } from '../runtime/principal.js';
 import type { ExecutorCore } from './executor-core.js';
@@ -115,10 +115,7 @@ async function ask(
     try {
       return await planner({ ...context, signal });
     } catch (thrown) {
-      throw withThrown(
-        new AiError('callback_failed', 'The planner threw. Its exception is in error.thrown.'),
-        thrown,
-      );
+      throw callbackFailed('The planner', thrown);
     }
   });
   return read(plan, answer, 'plan', 'callback_failed');

@@ -1,7 +1,7 @@
 import {
   Handle,
   toolMachine,
-  type ToolContext as ChartContext,
+  type ToolChartContext,
   type ToolEffects,
   type ToolEvent,
   type ToolState,
@@ -53,7 +53,7 @@ export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claim
       journaled,
       mayDefer: call.mayDefer === true,
       handle: new Handle(this),
-    } satisfies ChartContext);
+    } satisfies ToolChartContext);
   }
 
   details(): TaskDetails {

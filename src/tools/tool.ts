@@ -7,6 +7,7 @@ import {
   duration,
   field,
   Invalid,
+  lookUp,
   oneOf,
   readOptions,
   shape,
@@ -164,8 +165,4 @@ export function defineTool<const Name extends string, S extends Schema, Result =
   return entry.shown as Tool<Name, Awaited<Result>, Deps>;
 }
 
-export const toolEntry: Check<ToolEntry> = (value) => {
-  const entry = entries.get(value as object);
-  if (!entry) throw new Invalid('must be a tool made by defineTool');
-  return entry;
-};
+export const toolEntry: Check<ToolEntry> = lookUp(entries, 'a tool made by defineTool');

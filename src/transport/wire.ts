@@ -27,6 +27,9 @@ export interface Wire {
   resume(): void;
 }
 
+/** How long a body may go on after its stream's last event. Waiting for its end lets the socket be reused. */
+export const LINGER_MS = 100;
+
 const ERROR_CODE = /^[A-Z][A-Z0-9_]{1,63}$/;
 
 /** The system's name for a network failure. Its message is left out, since a proxy's can quote the request. */

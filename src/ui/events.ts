@@ -1,9 +1,9 @@
 import type { AgentEvent, RunRemains, StoppedRun } from '../agent/results.js';
-import type { Ledger } from '../runtime/spending.js';
 import { uncleanStop } from '../model/finish.js';
 import type { Message } from '../model/messages.js';
 import type { ChatResult, StreamEvent } from '../model/reply.js';
 import { AiError } from '../runtime/errors.js';
+import type { Ledger } from '../runtime/spending.js';
 
 interface Completed extends RunRemains {
   readonly status: 'completed';

@@ -1,6 +1,6 @@
 import { read } from '../runtime/check.js';
 import { systemClock, Timer } from '../runtime/clock.js';
-import { AiError, withThrown } from '../runtime/errors.js';
+import { AiError, callbackFailed } from '../runtime/errors.js';
 import { ignore } from '../runtime/isolate.js';
 import { stopError } from '../runtime/task.js';
 import {
@@ -43,9 +43,7 @@ const BATCH = 16_384;
 const GRACE_MS = 5000;
 
 const asAiError = (thrown: unknown, who: string): AiError =>
-  thrown instanceof AiError
-    ? thrown
-    : withThrown(new AiError('callback_failed', `${who} threw. Its exception is in error.thrown.`), thrown);
+  thrown instanceof AiError ? thrown : callbackFailed(who, thrown);
 
 /** Reads one stream into one response. */
 export class Relay {

@@ -8,7 +8,7 @@ import { notify } from '../../runtime/isolate.js';
 import type { JsonLimits } from '../../runtime/json.js';
 import { BadReply } from '../../transport/body.js';
 import { mediaType, type Headers } from '../../transport/headers.js';
-import type { HttpRequest, ReplyListener, Wire } from '../../transport/wire.js';
+import { LINGER_MS, type HttpRequest, type ReplyListener, type Wire } from '../../transport/wire.js';
 import type { ProviderErrorObserver } from '../report.js';
 import type { Codec, Decoder } from './codec.js';
 import type { Failures, Head } from './failures.js';
@@ -31,8 +31,6 @@ export interface ReplyBound {
   readonly option: string;
 }
 
-/** How long a body may go on after its stream's last event. Waiting for its end lets the socket be reused. */
-const LINGER_MS = 100;
 /** How long an error's body may take. Its status is known, and a retry should not wait for the deadline. */
 const ERROR_BODY_MS = 5000;
 

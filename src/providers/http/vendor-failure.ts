@@ -1,9 +1,7 @@
-import { isRecord } from '../../runtime/check.js';
 import type { AiErrorCode } from '../../runtime/errors.js';
-import type { Json, JsonObject } from '../../runtime/json.js';
+import { mapOf, type Json, type JsonObject } from '../../runtime/json.js';
 import { secondsToMs } from '../../transport/retry-after.js';
 
-const asObject = (value: Json | undefined): JsonObject => (isRecord(value) ? value : {});
 const asText = (value: Json | undefined): string | undefined =>
   typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
 
@@ -19,16 +17,16 @@ export class VendorFailure extends Error {
 
   /** `error` is the vendor's error object, or just its message. */
   constructor(error: Json | undefined) {
-    const { message, detail, code, type, status, status_code, details } = asObject(error);
+    const { message, detail, code, type, status, status_code, details } = mapOf(error);
     super(asText(error) ?? asText(message) ?? asText(detail) ?? JSON.stringify(message ?? detail) ?? '');
     const isStatus = (value: Json | undefined): value is number =>
       typeof value === 'number' && value >= 400 && value < 600;
     this.status = [code, status, status_code].find(isStatus);
-    this.names = [asObject(details).error_code, code, type, status].flatMap((name) =>
+    this.names = [mapOf(details).error_code, code, type, status].flatMap((name) =>
       isStatus(name) || name === 'error' ? [] : (asText(name) ?? []),
     );
 
-    const entries = Array.isArray(details) ? details.map(asObject) : [];
+    const entries = Array.isArray(details) ? details.map(mapOf) : [];
     this.names = [...entries.flatMap((entry) => asText(entry.reason) ?? []), ...this.names];
     this.retryAfterMs = secondsToMs(
       asText(entries.find((entry) => entry.retryDelay)?.retryDelay)?.replace(/s$/, ''),
@@ -36,7 +34,7 @@ export class VendorFailure extends Error {
     this.dailyQuota = entries.some(
       ({ violations }) =>
         Array.isArray(violations) &&
-        violations.some((each) => asText(asObject(each).quotaId)?.includes('PerDay')),
+        violations.some((each) => asText(mapOf(each).quotaId)?.includes('PerDay')),
     );
   }
 }
@@ -52,7 +50,7 @@ export function failureIn(body: JsonObject): VendorFailure | undefined {
 
 /** The error in the body of a reply whose status is an error. */
 export function failureOf(body: Json | undefined): VendorFailure {
-  const fields = asObject(Array.isArray(body) ? body[0] : body);
+  const fields = mapOf(Array.isArray(body) ? body[0] : body);
   return failureIn(fields) ?? new VendorFailure(fields);
 }
 

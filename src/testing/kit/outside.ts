@@ -1,7 +1,7 @@
 import { Gate } from '../../runtime/gate.js';
 
 /** One call that the code under test makes of the vendor or the service. */
-export class OutsideCall {
+class OutsideCall {
   readonly kind: 'request' | 'read' | 'write';
   readonly name: string;
   /** The same in every trial, in whatever order parallel calls arrive. */

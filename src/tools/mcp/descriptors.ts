@@ -3,9 +3,9 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { argumentsSchema } from '../../calls/options.js';
 import { field, Invalid, record, within } from '../../runtime/check.js';
 import { clip } from '../../runtime/clip.js';
-import { jsonObject, type Json, type JsonObject } from '../../runtime/json.js';
+import { jsonObject, mapOf, type Json, type JsonObject } from '../../runtime/json.js';
 import { compileSchema } from '../../schema/compile.js';
-import { mapOf } from '../../schema/keywords.js';
+import { freeze } from '../../schema/snapshot.js';
 import { mirrorsOf } from './mirrors.js';
 import { remoteName } from './options.js';
 import { throwIfStopped } from './stop.js';
@@ -39,8 +39,7 @@ export interface McpToolListing {
 
 const MAX_NAME_LENGTH = 64;
 
-const frozen = (value: JsonObject): JsonObject =>
-  JSON.parse(JSON.stringify(value), (_name, inner: unknown) => Object.freeze(inner)) as JsonObject;
+const frozen = (value: JsonObject): JsonObject => freeze(JSON.parse(JSON.stringify(value)) as JsonObject);
 
 /** A name that has to change never takes one that another tool has by right. */
 function localName(toolName: string, remoteNames: ReadonlySet<unknown>, taken: ReadonlySet<string>): string {

@@ -1,11 +1,11 @@
 import { BadReply } from '../../transport/body.js';
 import type { Transport } from '../../transport/transport.js';
-import { causeCode, type HttpRequest } from '../../transport/wire.js';
+import { causeCode, LINGER_MS, type HttpRequest } from '../../transport/wire.js';
 import { malformed, type BodyReader, type Reply } from './reply.js';
 import { onAbort } from './stop.js';
 
 /** How an exchange ended. What it heard is in its `Reply`. */
-export interface Ending {
+export interface ExchangeEnd {
   /** Whether any of the request may have left this process. */
   readonly sent: boolean;
   /** Set if the reply broke the protocol or a limit. */
@@ -14,16 +14,13 @@ export interface Ending {
   readonly causeCode?: string | undefined;
 }
 
-/** How long a stream may go on after its response. Waiting for its end lets the socket be reused. */
-const LINGER_MS = 100;
-
 /** Sends one HTTP request, once. It never rejects, and resolves when the native work has ended. */
 export function exchange(
   transport: Transport,
   request: HttpRequest,
   reply: Reply,
   signal: AbortSignal,
-): Promise<Ending> {
+): Promise<ExchangeEnd> {
   if (signal.aborted) return Promise.resolve({ sent: false });
   return new Promise((resolve) => {
     const wire = transport.wire();

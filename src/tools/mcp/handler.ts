@@ -1,16 +1,25 @@
 import { setMaxListeners } from 'node:events';
 import { argumentsSchema } from '../../calls/options.js';
-import { callback, duration, integer, read, readOptions, record, shape } from '../../runtime/check.js';
+import {
+  callback,
+  duration,
+  integer,
+  isRecord,
+  read,
+  readOptions,
+  record,
+  shape,
+} from '../../runtime/check.js';
 import { AiError, toAiError, withThrown } from '../../runtime/errors.js';
 import { boundedJson, type Json, type JsonObject } from '../../runtime/json.js';
-import { isObject } from '../../schema/keywords.js';
 import type { Schema } from '../../schema/schema.js';
 import { refuseBrowser } from '../../transport/endpoint.js';
 import { ToolRefusal } from '../outcome.js';
 import type { ToolContext } from '../tool.js';
 import { mirrorsOf, routingHeaders } from './mirrors.js';
-import { remoteName, REQUIRED_OPTIONS, SERVER_OPTIONS, serverOf, type McpServerOptions } from './options.js';
+import { remoteName, REQUIRED_OPTIONS, SERVER_OPTIONS, type McpServerOptions } from './options.js';
 import { malformed } from './reply.js';
+import { serverOf } from './server.js';
 import { SessionCache } from './session-cache.js';
 import { scoped, Stop, until } from './stop.js';
 import { broken } from './verdict.js';
@@ -66,7 +75,7 @@ const settingsOf = (value: unknown) => {
   return { ...given, server: serverOf(given, given.toolName) };
 };
 
-const isContent = (item: Json): item is McpContent => isObject(item) && typeof item.type === 'string';
+const isContent = (item: Json): item is McpContent => isRecord(item) && typeof item.type === 'string';
 
 function toolResult({ structuredContent, content, isError }: JsonObject): McpToolResult {
   const items = content ?? (structuredContent === undefined ? undefined : []);

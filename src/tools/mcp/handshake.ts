@@ -1,7 +1,7 @@
 import { AiError, type AiErrorCode } from '../../runtime/errors.js';
-import type { Json } from '../../runtime/json.js';
-import { listOf, mapOf } from '../../schema/keywords.js';
-import { STATEFUL, STATELESS, type Server } from './options.js';
+import { listOf, mapOf, type Json } from '../../runtime/json.js';
+import { STATEFUL, STATELESS } from './options.js';
+import type { Server } from './server.js';
 import { CLIENT_INFO, type McpSession } from './session.js';
 import { scoped } from './stop.js';
 import { UNSUPPORTED_VERSION } from './verdict.js';

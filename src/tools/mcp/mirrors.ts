@@ -1,8 +1,8 @@
-import { Invalid } from '../../runtime/check.js';
-import type { Json, JsonObject } from '../../runtime/json.js';
-import { everySchemaIn, isObject, mapOf, typesOf } from '../../schema/keywords.js';
+import { Invalid, isRecord } from '../../runtime/check.js';
+import { mapOf, type Json, type JsonObject } from '../../runtime/json.js';
+import { everySchemaIn, typesOf } from '../../schema/keywords.js';
 import { headerName } from '../../transport/headers.js';
-import type { HeaderMap } from './options.js';
+import type { HeaderMap } from './server.js';
 
 const KEYWORD = 'x-mcp-header';
 const PRIMITIVES = new Set<Json>(['string', 'integer', 'boolean']);
@@ -27,7 +27,7 @@ function mirrorOf(schema: JsonObject, path: readonly string[]): Mirror {
 
 function mirrorsBelow(schema: JsonObject, above: readonly string[]): Mirror[] {
   return Object.entries(mapOf(schema.properties)).flatMap(([name, property]) => {
-    if (!isObject(property)) return [];
+    if (!isRecord(property)) return [];
     const path = [...above, name];
     return [...(KEYWORD in property ? [mirrorOf(property, path)] : []), ...mirrorsBelow(property, path)];
   });
@@ -50,7 +50,7 @@ function encode(text: string): string {
 }
 
 const fieldOf = (holder: Json | undefined, name: string): Json | undefined =>
-  isObject(holder) && Object.hasOwn(holder, name) ? holder[name] : undefined;
+  isRecord(holder) && Object.hasOwn(holder, name) ? holder[name] : undefined;
 
 /** The headers by which the stateless revision routes a call. It throws `Invalid`. */
 export function routingHeaders(toolName: string, mirrors: readonly Mirror[], args: JsonObject): HeaderMap {

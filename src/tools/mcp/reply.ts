@@ -1,10 +1,9 @@
 import { isRecord, type Invalid } from '../../runtime/check.js';
 import { parseJson, tryParseJson, type Json, type JsonObject } from '../../runtime/json.js';
-import { isObject } from '../../schema/keywords.js';
 import { BadReply, decodeUtf8, joinChunks } from '../../transport/body.js';
 import { header, mediaType, type Headers } from '../../transport/headers.js';
 import { SseReader } from '../../transport/sse.js';
-import type { ReplyLimits } from './options.js';
+import type { ReplyLimits } from './server.js';
 
 /** Reads the body of one HTTP reply. Both methods throw `BadReply`. */
 export interface BodyReader {
@@ -67,7 +66,7 @@ export class Reply {
     if (!this.ok || this.#id === undefined) {
       return wholeBody((bytes) => {
         const body = tryParseJson(new TextDecoder().decode(bytes), this.#limits);
-        if (isObject(body)) this.response = body;
+        if (isRecord(body)) this.response = body;
       });
     }
     if (type === 'text/event-stream') return this.#eventStream();

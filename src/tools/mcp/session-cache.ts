@@ -1,7 +1,7 @@
 import { ignore } from '../../runtime/isolate.js';
 import type { Principal } from '../../runtime/principal.js';
 import { handshake } from './handshake.js';
-import type { HeaderMap, Server } from './options.js';
+import type { HeaderMap, Server } from './server.js';
 import { McpSession } from './session.js';
 import { throwIfStopped, until } from './stop.js';
 

@@ -3,9 +3,10 @@ import { MAX_DELAY_MS } from '../../runtime/clock.js';
 import { ignore } from '../../runtime/isolate.js';
 import type { JsonObject } from '../../runtime/json.js';
 import type { HttpRequest } from '../../transport/wire.js';
-import { exchange, type Ending } from './exchange.js';
-import { STATELESS, type HeaderMap, type Server } from './options.js';
+import { exchange, type ExchangeEnd } from './exchange.js';
+import { STATELESS } from './options.js';
 import { Reply } from './reply.js';
+import type { HeaderMap, Server } from './server.js';
 import { scoped } from './stop.js';
 import { failureOf, resultOf } from './verdict.js';
 
@@ -94,7 +95,7 @@ export class McpSession {
   }
 
   /** Picks up a broken stream by GET, which replays frames and runs nothing. */
-  async #resume(reply: Reply, first: Ending, signal: AbortSignal): Promise<Ending> {
+  async #resume(reply: Reply, first: ExchangeEnd, signal: AbortSignal): Promise<ExchangeEnd> {
     const { status } = reply;
     let ending = first;
     for (let fruitless = 0; fruitless < MAX_FRUITLESS_RESUMES;) {
@@ -113,7 +114,7 @@ export class McpSession {
     return { ...ending, sent: true };
   }
 
-  #post(message: JsonObject, signal: AbortSignal, reply?: Reply, extra?: HeaderMap): Promise<Ending> {
+  #post(message: JsonObject, signal: AbortSignal, reply?: Reply, extra?: HeaderMap): Promise<ExchangeEnd> {
     const headers = {
       accept: 'application/json, text/event-stream',
       'content-type': 'application/json',
@@ -128,7 +129,7 @@ export class McpSession {
     body: string | null,
     signal: AbortSignal,
     reply = new Reply(this.#server.limits),
-  ): Promise<Ending> {
+  ): Promise<ExchangeEnd> {
     const { transport, path } = this.#server;
     const headers = {
       ...this.#credentials,

@@ -1,8 +1,8 @@
+import { isRecord } from '../../runtime/check.js';
 import { AiError, withThrown, type AiErrorCode } from '../../runtime/errors.js';
-import type { JsonObject } from '../../runtime/json.js';
-import { isObject, mapOf } from '../../schema/keywords.js';
+import { mapOf, type JsonObject } from '../../runtime/json.js';
 import type { BadReply } from '../../transport/body.js';
-import type { Ending } from './exchange.js';
+import type { ExchangeEnd } from './exchange.js';
 import { malformed, type Reply } from './reply.js';
 import { stopped } from './stop.js';
 
@@ -11,7 +11,7 @@ import { stopped } from './stop.js';
  * request away before running it, and otherwise `unknown`. No message quotes the server.
  */
 
-export const HEADER_MISMATCH = -32020;
+const HEADER_MISMATCH = -32020;
 export const UNSUPPORTED_VERSION = -32022;
 
 /** Statuses given before a request is dispatched. Not 301 to 303, which can follow a POST that has run. */
@@ -57,7 +57,11 @@ function rejection({ ok, status, response }: Reply): AiError {
 }
 
 /** Why an exchange did not give what was asked for. */
-export function failureOf(reply: Reply, { sent, fault, causeCode }: Ending, signal: AbortSignal): AiError {
+export function failureOf(
+  reply: Reply,
+  { sent, fault, causeCode }: ExchangeEnd,
+  signal: AbortSignal,
+): AiError {
   if (reply.status >= 300) return rejection(reply);
   if (signal.aborted) return stopped(signal, sent);
   if (fault) return broken(fault);
@@ -71,7 +75,7 @@ export function failureOf(reply: Reply, { sent, fault, causeCode }: Ending, sign
 export function resultOf(reply: Reply): JsonObject {
   const { result, error } = reply.response!;
   if (error != null) throw rejection(reply);
-  if (!isObject(result)) throw broken(malformed('a response with no result'));
+  if (!isRecord(result)) throw broken(malformed('a response with no result'));
   if ((result.resultType ?? 'complete') === 'complete') return result;
   const message = 'The MCP server asked for the request again with more input, and none is ever sent twice.';
   if (result.resultType === 'input_required')

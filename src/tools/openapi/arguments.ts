@@ -1,7 +1,6 @@
-import { field, Invalid, list, oneOf, record, string } from '../../runtime/check.js';
+import { field, Invalid, isRecord, list, oneOf, record, string } from '../../runtime/check.js';
 import type { Json, JsonObject } from '../../runtime/json.js';
 import { compileSchema } from '../../schema/compile.js';
-import { isObject } from '../../schema/keywords.js';
 import type { Allowance } from './allowance.js';
 import type { Fields, OpenApiDocument } from './document.js';
 import type { Listed } from './listing.js';
@@ -148,7 +147,7 @@ export function argumentsOf(
     Object.fromEntries(names.map((name, index) => [name, field(name, () => valueOf(all[index]!))]));
   const properties = byName(({ schema, description }): Json => {
     const translated = translator.translate(schema ?? {});
-    return isObject(translated) && typeof description === 'string'
+    return isRecord(translated) && typeof description === 'string'
       ? { ...translated, description: allowance.copy(description) }
       : translated;
   });

@@ -1,6 +1,6 @@
 import { callback, expecting, integer, read, readOptions, shape } from '../../runtime/check.js';
 import { clip } from '../../runtime/clip.js';
-import { AiError, withThrown } from '../../runtime/errors.js';
+import { AiError, callbackFailed } from '../../runtime/errors.js';
 import { ignore } from '../../runtime/isolate.js';
 import { Allowance } from './allowance.js';
 import { argumentsOf, type OpenApiArguments } from './arguments.js';
@@ -35,10 +35,7 @@ function isApproved(approve: (operation: OpenApiOperation) => unknown, operation
   try {
     answer = approve(operation);
   } catch (thrown) {
-    throw withThrown(
-      new AiError('callback_failed', 'approve threw. Its exception is in error.thrown.'),
-      thrown,
-    );
+    throw callbackFailed('approve', thrown);
   }
   if (typeof answer === 'boolean') return answer;
   if (answer instanceof Promise) answer.catch(ignore);

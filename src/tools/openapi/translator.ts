@@ -1,7 +1,6 @@
 import { fullFormats } from 'ajv-formats/dist/formats.js';
 import { field, Invalid, isRecord, list, record } from '../../runtime/check.js';
-import { JSON_LIMITS, type Json, type JsonObject } from '../../runtime/json.js';
-import { listOf } from '../../schema/keywords.js';
+import { JSON_LIMITS, listOf, type Json, type JsonObject } from '../../runtime/json.js';
 import { MAX_SCHEMAS } from '../../schema/size.js';
 import type { Allowance } from './allowance.js';
 import type { Fields, OpenApiDocument } from './document.js';
@@ -19,8 +18,6 @@ const APPLICATORS = NAMING.concat(
 );
 /** Keywords that can refuse `null` although `type` allows it. */
 const BEYOND_TYPE = words('$ref allOf anyOf oneOf not enum const');
-
-const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /** Authors mean `nullable` beside an `enum` or a reference too, although 3.0.3 gives it no force there. */
 function orNull(schema: JsonObject): JsonObject {
@@ -92,7 +89,7 @@ export class Translator {
     if (isRecord(schema)) parts.add(schema);
     for (const { $ref, allOf } of parts) {
       if ($ref !== undefined) add(this.#document.target($ref));
-      itemsOf(allOf).forEach(add);
+      listOf(allOf as Json).forEach(add);
     }
     return [...parts];
   }

@@ -1,0 +1,164 @@
+import { budget } from '../budget/budget.js';
+import { ledgerEntry } from '../budget/ledger.js';
+import type { AssistantMessage } from '../model/messages.js';
+import { assistantParts } from '../model/read-messages.js';
+import type { RequestMessage } from '../model/request.js';
+import {
+  anything,
+  boolean,
+  integer,
+  Invalid,
+  list,
+  number,
+  oneOf,
+  record,
+  shape,
+  string,
+} from '../runtime/check.js';
+import { AiError, withThrown } from '../runtime/errors.js';
+import { copyJson, json, parseJson } from '../runtime/json.js';
+import type { LedgerEntry } from '../runtime/spending.js';
+import { readAnyMessages, toHistory } from './history.js';
+import type { RunState } from './run-state.js';
+import { toolCallsIn, type Candidate, type Turn } from './turn.js';
+
+/** A state with what the clock and the ledger said when it was saved. */
+export interface Checkpoint extends RunState {
+  readonly entries: readonly LedgerEntry[];
+  readonly remainingMs: number;
+}
+
+/** Raise it when a change makes an older reader wrong, and migrate the older formats in `parseCheckpoint`. */
+const FORMAT = 1;
+
+const ANSWER_AGAIN = 'Give your final answer again.';
+
+/** Nothing, if the host made something of the output that JSON would change, such as a Date. */
+function storable(candidate: Candidate | undefined): Candidate | undefined {
+  try {
+    return candidate && { ...candidate, value: copyJson(candidate.value) };
+  } catch {
+    return undefined;
+  }
+}
+
+function storedTurn({ message, calls, candidate, feedback }: Turn): object {
+  const kept = storable(candidate);
+  return {
+    content: message.content,
+    calls: calls.map(({ part: _part, ...call }) => call),
+    candidate: kept,
+    feedback: candidate && !kept ? ANSWER_AGAIN : feedback,
+  };
+}
+
+export function serializeCheckpoint(checkpoint: Checkpoint, maxStateBytes: number): string {
+  const { messages, pending, turn } = checkpoint;
+  const answer = storable(checkpoint.answer);
+  const isAnswerLost = checkpoint.answer && !answer && pending.length === 0;
+  const text = JSON.stringify({
+    format: FORMAT,
+    ...checkpoint,
+    messages: toHistory(messages),
+    pending: isAnswerLost ? [{ role: 'user', content: ANSWER_AGAIN }] : toHistory(pending),
+    answer,
+    turn: turn && storedTurn(turn),
+  });
+  if (Buffer.byteLength(text) <= maxStateBytes) return text;
+  throw new AiError(
+    'request_too_large',
+    `The run's state is over maxStateBytes (${maxStateBytes}). Shorten its history, or raise the limit.`,
+  );
+}
+
+const count = integer(0);
+const result = shape({ content: json }, { isError: boolean });
+const messages = (value: unknown): RequestMessage[] =>
+  Array.isArray(value) && value.length === 0 ? [] : readAnyMessages(value);
+
+const candidate = shape({ name: string, json: string, value: json }, { callId: string });
+
+const turnFields = shape(
+  {
+    content: assistantParts,
+    calls: list(
+      shape(
+        { id: string, status: oneOf('open', 'deferred', 'uncertain', 'done') },
+        { mode: oneOf('requires-approval', 'external'), approved: boolean, supplied: result, result },
+      ),
+    ),
+  },
+  { candidate, feedback: string },
+);
+
+function turn(value: unknown): Turn {
+  const { content, calls, ...rest } = turnFields(value);
+  const message = { role: 'assistant', content } as AssistantMessage;
+  const parts = toolCallsIn(message);
+  const whole = calls.every(({ status, result, mode }) =>
+    status === 'done' ? result : status !== 'deferred' || mode,
+  );
+  const isDistinct = (all: readonly { id: string }[]): boolean =>
+    new Set(all.map(({ id }) => id)).size === all.length;
+  if (parts.length !== calls.length || !whole || !isDistinct(parts) || !isDistinct(calls))
+    throw new Invalid('does not match its calls');
+  return { message, calls: calls.map((call, at) => ({ ...call, part: parts[at]! })), ...rest };
+}
+
+const checkpoint = shape(
+  {
+    format: anything,
+    messages: readAnyMessages,
+    pending: messages,
+    receipts: list(
+      shape({
+        id: string,
+        name: string,
+        executionId: string,
+        state: oneOf(
+          'succeeded',
+          'denied',
+          'invalid',
+          'unknown-tool',
+          'overloaded',
+          'cancelled',
+          'failed',
+          'uncertain',
+        ),
+      }),
+    ),
+    decided: list(string),
+    steps: count,
+    toolCalls: count,
+    outputRetries: count,
+    offered: list(string),
+    budget,
+    hasAccount: boolean,
+    entries: list(ledgerEntry),
+    remainingMs: number(0, Number.MAX_SAFE_INTEGER),
+  },
+  { turn, answer: candidate, requestId: string },
+);
+
+export function parseCheckpoint(text: string | undefined): Checkpoint {
+  let format: unknown;
+  try {
+    // Arguments and results are each as deep as untrusted JSON may be, and lie some levels down.
+    const stored = record(parseJson(string(text), { maxJsonDepth: 128, maxJsonNodes: Infinity }));
+    ({ format } = stored);
+    if (format === FORMAT) {
+      const { format: _format, ...fields } = checkpoint(stored);
+      return fields;
+    }
+  } catch (thrown) {
+    throw withThrown(
+      new AiError('store_failed', 'The stored run is damaged, and was left as it is.'),
+      thrown,
+    );
+  }
+  const found = typeof format === 'number' ? `format ${format}` : 'an unknown format';
+  throw new AiError(
+    'version_mismatch',
+    `The run was stored in ${found}, and this sluice-ai reads format ${FORMAT}. Upgrade it.`,
+  );
+}
