@@ -1,6 +1,7 @@
 import type { CallbackActorLogic, EventObject } from 'xstate';
-import { fromBridge, type Failed } from '../calls/bridge.js';
+import { fromBridge, signalAmong, type Failed } from '../calls/bridge.js';
 import type { Messages } from '../model/messages.js';
+import { anything, read, shape, withMethods } from '../runtime/check.js';
 import type { AiError } from '../runtime/errors.js';
 import type { Agent } from './agent.js';
 import type { Decision, ResumeOptions, RunOptions } from './options.js';
@@ -21,13 +22,17 @@ export type RunActorEvent<Output = undefined> =
   | { readonly type: 'run.done'; readonly actorId: string; readonly result: RunResult<Output> }
   | Failed<'run.failed', AiError>;
 
+const anAgent = withMethods('an agent made by createAgent', 'stream', 'resumeStream');
+const actorInput = shape({}, { input: anything, runId: anything, decisions: anything, options: signalAmong });
+
 /** Actor logic for one run. Leaving the state that invokes it cancels the run. */
-export const fromRun = <Output, Deps, Host>(
+export function fromRun<Output, Deps, Host>(
   agent: Agent<Output, Deps, Host>,
-): CallbackActorLogic<EventObject, RunActorInput<Deps, Host>> =>
-  fromBridge<RunActorInput<Deps, Host>, RunActorEvent<Output>>(
+): CallbackActorLogic<EventObject, RunActorInput<Deps, Host>> {
+  read(anAgent, agent, 'fromRun: agent', 'invalid_options');
+  return fromBridge<RunActorInput<Deps, Host>, RunActorEvent<Output>>(
     'run.failed',
-    (given) => given.options?.signal,
+    (given) => read(actorInput, given, 'input', 'invalid_request').options,
     async (given, host) => {
       const { signal, actorId } = host;
       const options = { ...given.options, signal };
@@ -41,3 +46,4 @@ export const fromRun = <Output, Deps, Host>(
       }
     },
   );
+}

@@ -1,5 +1,5 @@
 import type { Signalled } from '../calls/attempt-task.js';
-import { requireCleanStop } from '../model/finish.js';
+import { gaveNoReason, requireCleanStop } from '../model/finish.js';
 import type { ChatResult } from '../model/reply.js';
 import type { Reading } from '../schema/output-reader.js';
 import type { OutputSource } from './output-plan.js';
@@ -114,8 +114,8 @@ export async function judgeReply(run: Run, attempt: Signalled, result: ChatResul
   const { plan, endStrategy } = run.settings;
   const turn = newTurn(result.message);
   if (UNFINISHED_TURNS.has(result.rawFinishReason)) return judgeCalls(run, attempt, turn);
-  // Some servers never give a reason. Arguments and typed output still have to parse.
-  if (result.finishReason !== 'unknown' || result.rawFinishReason) requireCleanStop(result);
+  // Without a reason, arguments and typed output still have to parse.
+  if (!gaveNoReason(result)) requireCleanStop(result);
 
   if (turn.calls.length === 0) {
     const found = await judgeText(run, attempt, result.text);

@@ -1,10 +1,17 @@
 import { fromCallback, type CallbackActorLogic, type EventObject } from 'xstate';
+import { abortSignal, field, record, type Check } from '../runtime/check.js';
 
 /** The event that a bridge sends when its work has thrown. */
 export type Failed<Type extends string, E> = {
   readonly type: Type;
   readonly actorId: string;
   readonly error: E;
+};
+
+/** The signal among a call's options. The call itself checks the rest. */
+export const signalAmong: Check<AbortSignal | undefined> = (value) => {
+  const { signal } = record(value);
+  return signal === undefined ? undefined : field('signal', () => abortSignal(signal));
 };
 
 /** How bridged work reaches its host. */

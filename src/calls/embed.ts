@@ -2,18 +2,9 @@ import type { CallbackActorLogic, EventObject } from 'xstate';
 import type { Messages } from '../model/messages.js';
 import type { ChatOptions } from './options.js';
 import type { ChatResult, PartEvent } from '../model/reply.js';
-import {
-  abortSignal,
-  anything,
-  field,
-  Invalid,
-  isRecord,
-  read,
-  shape,
-  type Check,
-} from '../runtime/check.js';
+import { anything, read, shape } from '../runtime/check.js';
 import type { AiError } from '../runtime/errors.js';
-import { fromBridge, type Failed } from './bridge.js';
+import { fromBridge, signalAmong, type Failed } from './bridge.js';
 import { coreOf, type Provider } from './provider.js';
 
 /** The `input` of an invoked request or stream. */
@@ -33,11 +24,6 @@ export type StreamActorEvent =
   | { readonly type: 'ai.event'; readonly actorId: string; readonly event: PartEvent }
   | RequestActorEvent;
 
-// The provider checks the rest. Only the signal is used before it does.
-const signalAmong: Check<AbortSignal | undefined> = (value) => {
-  if (!isRecord(value)) throw new Invalid('must be an object');
-  return value.signal === undefined ? undefined : field('signal', () => abortSignal(value.signal));
-};
 const actorInput = shape({ messages: anything }, { options: signalAmong });
 
 const signalOf = (input: RequestActorInput): AbortSignal | undefined =>

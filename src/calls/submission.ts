@@ -2,7 +2,7 @@ import { AsyncResource } from 'node:async_hooks';
 import type { Effect } from '../../machines/index.js';
 import { Bookkeeper } from '../budget/bookkeeper.js';
 import { effectOf } from '../budget/ledger.js';
-import { uncleanStop } from '../model/finish.js';
+import { gaveNoReason, uncleanStop } from '../model/finish.js';
 import type { ChatResult, PartEvent } from '../model/reply.js';
 import type { CheckedOptions, OutputOption } from './options.js';
 import type { ModelRequest, OutputFormat, RequestMessage } from '../model/request.js';
@@ -113,10 +113,7 @@ export abstract class Submission implements Sink {
 
   /** Bare text cannot show that it is incomplete, so a reply that is gets an error in its place. */
   protected incompleteText(result: ChatResult): AiError | undefined {
-    const { finishReason, rawFinishReason } = result;
-    // Some servers never give a reason. One that we do not know, such as a paused turn, is no clean end.
-    const accepted =
-      finishReason === 'length' ? this.#acceptsCut : finishReason === 'unknown' && !rawFinishReason;
+    const accepted = result.finishReason === 'length' ? this.#acceptsCut : gaveNoReason(result);
     const error = accepted ? undefined : uncleanStop(result);
     return error && amend(error, this.facts('known'));
   }

@@ -7,6 +7,10 @@ const CUT_SHORT = {
   unknown: 'The model stopped before its answer was complete. chatResult has the reason in rawFinishReason.',
 };
 
+/** Some servers never give a reason. One that we do not know, such as a paused turn, is another matter. */
+export const gaveNoReason = ({ finishReason, rawFinishReason }: ChatResult): boolean =>
+  finishReason === 'unknown' && !rawFinishReason;
+
 /** The error for a reply that did not end as the model meant it to. */
 export function uncleanStop({ finishReason }: ChatResult): AiError | undefined {
   if (finishReason === 'stop' || finishReason === 'tool') return undefined;

@@ -39,15 +39,19 @@ export const headerName: Check<string> = (value) => {
 const printable = matching(/^[\t -~]*$/, 'printable ASCII on one line');
 
 /** Values read from files and environment variables often end in a newline. */
-export const headerValue: Check<string> = (value) =>
-  printable(typeof value === 'string' ? value.trim() : value);
+const headerValue: Check<string> = (value) => printable(typeof value === 'string' ? value.trim() : value);
 
-export const hostHeaders: Check<Record<string, string>> = (value) => {
-  const fields = record(value);
-  // A `Headers` or a `Map` has no fields of its own, and would read as empty.
-  const given =
-    Symbol.iterator in fields ? [...(value as Iterable<[string, unknown]>)] : Object.entries(fields);
-  return Object.fromEntries(
-    given.map(([name, text]) => field(name, () => [headerName(name), headerValue(text)])),
-  );
-};
+/** Headers as an object, a `Headers` or a `Map`, whose names pass `checkName`. */
+export const headersNamed =
+  (checkName: Check<string>): Check<Record<string, string>> =>
+  (value) => {
+    const fields = record(value);
+    // A `Headers` or a `Map` has no fields of its own, and would read as empty.
+    const given =
+      Symbol.iterator in fields ? [...(value as Iterable<[string, unknown]>)] : Object.entries(fields);
+    return Object.fromEntries(
+      given.map(([name, text]) => field(name, () => [checkName(name), headerValue(text)])),
+    );
+  };
+
+export const hostHeaders = headersNamed(headerName);

@@ -1,5 +1,5 @@
 import type { AgentEvent, RunRemains, StoppedRun } from '../agent/results.js';
-import { uncleanStop } from '../model/finish.js';
+import { gaveNoReason, uncleanStop } from '../model/finish.js';
 import type { Message } from '../model/messages.js';
 import type { ChatResult, StreamEvent } from '../model/reply.js';
 import { AiError } from '../runtime/errors.js';
@@ -81,8 +81,7 @@ export function shortfallOf(result: AnyResult | undefined): AiError | undefined 
   if (runOf(result)?.status === 'suspended')
     return new AiError('closed', 'The run was suspended by a drain. It can be resumed.', { effect: 'known' });
   if (typeof result !== 'object' || !('finishReason' in result)) return undefined;
-  // Some servers never give a reason.
-  return result.finishReason === 'unknown' && !result.rawFinishReason ? undefined : uncleanStop(result);
+  return gaveNoReason(result) ? undefined : uncleanStop(result);
 }
 
 /** Adds the history and the ledger, from the result or else from what the stream threw. */

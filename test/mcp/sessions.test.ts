@@ -18,6 +18,12 @@ test('a session is shared by one principal with one credential, and nobody else'
   expect(sessionsOf(server, 'tools/call')).toEqual(['s1', 's2', 's3', 's1']);
 });
 
+test('credentials may be a Map or a Headers', async () => {
+  const { server, call } = await rig(OLD, {}, { credentials: ({ deps }) => new deps([['X-Api-Key', 'k1']]) });
+  for (const deps of [Map, Headers]) await call({}, { deps });
+  expect(server.all('tools/call').map(({ headers }) => headers['x-api-key'])).toEqual(['k1', 'k1']);
+});
+
 test('the least recently used session is ended when the cache is full', async () => {
   const { server, call } = await rig(OLD, {}, { maxSessions: 2 });
   const deleted = server.next('DELETE');

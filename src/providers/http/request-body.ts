@@ -3,7 +3,8 @@ import type { ModelRequest } from '../../model/request.js';
 import { field, Invalid, isRecord, read } from '../../runtime/check.js';
 import { AiError } from '../../runtime/errors.js';
 import { setField, toJsonText, type JsonObject } from '../../runtime/json.js';
-import { toDialect, type Dialect } from '../../schema/dialects.js';
+import type { Dialect } from '../../schema/dialect-rules.js';
+import { toDialect } from '../../schema/to-dialect.js';
 import type { Codec } from './codec.js';
 import { Splicer } from './splicer.js';
 

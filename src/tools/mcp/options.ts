@@ -18,7 +18,7 @@ export interface McpDestination {
 /** The value of `Authorization`, or headers by name. `{}` sends none. */
 export type McpCredentials = string | Readonly<Record<string, string>>;
 
-/** How to reach one MCP server. docs/mcp.md has the defaults. */
+/** How to reach one MCP server. docs/limits.md has the defaults. */
 export interface McpServerOptions<Context> extends TransportOptions {
   /** HTTPS, or HTTP on a loopback address. */
   readonly endpoint: string | URL;

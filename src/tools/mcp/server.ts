@@ -1,7 +1,7 @@
-import { Invalid, record, string, within, type Check, type Checked } from '../../runtime/check.js';
+import { Invalid, string, within, type Check, type Checked } from '../../runtime/check.js';
 import { AiError, withThrown } from '../../runtime/errors.js';
 import { JSON_LIMITS, type JsonLimits } from '../../runtime/json.js';
-import { headerName, headerValue } from '../../transport/headers.js';
+import { headerName, headersNamed } from '../../transport/headers.js';
 import { createTransport, type Transport } from '../../transport/transport.js';
 import type { REQUIRED_OPTIONS, SERVER_OPTIONS } from './options.js';
 import { throwIfStopped } from './stop.js';
@@ -34,11 +34,8 @@ const credentialName: Check<string> = (value) => {
   return CREDENTIAL.test(name) ? name : headerName(name);
 };
 
-const credentialHeaders: Check<HeaderMap> = (value) => {
-  const given = typeof value === 'string' ? { authorization: value } : record(value);
-  const entries = given instanceof Headers ? [...given] : Object.entries(given);
-  return Object.fromEntries(entries.map(([name, text]) => [credentialName(name), headerValue(text)]));
-};
+const credentialHeaders: Check<HeaderMap> = (value) =>
+  headersNamed(credentialName)(typeof value === 'string' ? { authorization: value } : value);
 
 async function ask<T>(name: string, question: () => unknown, check: Check<T>): Promise<T> {
   try {
