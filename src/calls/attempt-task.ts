@@ -11,7 +11,7 @@ import {
 } from '../../machines/index.js';
 import type { ChatResult, PartEvent } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
-import { ActorTask, GONE } from '../runtime/actor-task.js';
+import { ActorTask } from '../runtime/actor-task.js';
 import type { TaskDetails } from '../runtime/details.js';
 import { AiError, callbackFailed, toAiError, type AiErrorCode } from '../runtime/errors.js';
 import type { Claimant, Pool, Ticket } from '../runtime/pool.js';
@@ -62,8 +62,8 @@ class AttemptTask<T>
   extends ActorTask<AttemptEvent>
   implements AttemptEffects, Claimant, Sink, Watched, Signalled
 {
-  #plan: AttemptPlan<T>;
-  #scope: Scope;
+  readonly #plan: AttemptPlan<T>;
+  readonly #scope: Scope;
   readonly #resolve: (attempted: Attempted<T>) => void;
   readonly #reject: (error: AiError) => void;
   /** It runs only in the queue and in a slow validator. In between, the request keeps the same deadline. */
@@ -237,11 +237,6 @@ class AttemptTask<T>
       type: 'timeout',
       failure: this.failureOf(this.#error('timeout', `The deadline passed ${where}. Raise timeoutMs.`)),
     });
-  }
-
-  protected override forget(): void {
-    this.#scope = this.#plan = GONE;
-    this.#result = undefined;
   }
 
   protected override onStop(code: StopCode): void {

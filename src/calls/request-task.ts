@@ -12,7 +12,7 @@ import {
 import type { Payee, Reservation } from '../budget/bookkeeper.js';
 import { isContent, type ChatResult, type PartEvent } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
-import { ActorTask, GONE } from '../runtime/actor-task.js';
+import { ActorTask } from '../runtime/actor-task.js';
 import type { Endpoint, TaskDetails } from '../runtime/details.js';
 import { Errand } from '../runtime/errand.js';
 import { AiError, AiProviderError, amend, combineEffects, toAiError } from '../runtime/errors.js';
@@ -41,10 +41,10 @@ const TIMEOUT_MESSAGES = {
 export class RequestTask extends ActorTask<RequestEvent> implements RequestEffects, Claimant, Link, Watched {
   readonly request: ModelRequest;
   readonly #leaf: Leaf;
-  #scope: Scope;
-  #sink: Sink;
-  #transmission: Transmission;
-  #watchdog: Watchdog;
+  readonly #scope: Scope;
+  readonly #sink: Sink;
+  readonly #transmission: Transmission;
+  readonly #watchdog: Watchdog;
   readonly #tickets: Ticket[] = [];
   #reservation: Reservation | undefined;
   #result: ChatResult | undefined;
@@ -171,7 +171,7 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
 
   onGranted(): void {
     // One that is being stopped, or is as late as the call that made room for it, must not be sent.
-    if (this.stopCode || this.#tickets.length === 0) return;
+    if (this.stopCode) return;
     if (this.#watchdog.overdue) this.onExpired('timeout');
     else if (this.#tickets.length <= this.#scope.pools.length) this.requestSlot();
     else this.tell({ type: 'slot.granted' });
@@ -187,10 +187,6 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
         ? new AiError(code, TIMEOUT_MESSAGES.queued)
         : new AiProviderError(code, TIMEOUT_MESSAGES[code], { effect: this.#effectSoFar });
     this.tell({ type: 'timeout', failure: this.failureOf(error) });
-  }
-
-  protected override forget(): void {
-    this.#scope = this.#sink = this.#transmission = this.#watchdog = GONE;
   }
 
   protected override onStop(code: StopCode): void {

@@ -11,7 +11,7 @@ import {
 import { deadlineWithin, type ProviderCore, type Scope, type Sink } from '../calls/dispatch.js';
 import type { ChatResult, PartEvent } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
-import { ActorTask, GONE } from '../runtime/actor-task.js';
+import { ActorTask } from '../runtime/actor-task.js';
 import type { TaskDetails } from '../runtime/details.js';
 import { Timer } from '../runtime/clock.js';
 import { amend, combineEffects, toAiError, type AiError } from '../runtime/errors.js';
@@ -32,8 +32,8 @@ export interface CallPolicy extends Pick<CallInput, 'strategy' | 'maxAttempts' |
 export class CallTask extends ActorTask<CallEvent> implements CallEffects, Sink {
   readonly #policy: CallPolicy;
   readonly #request: ModelRequest;
-  #scope: Scope;
-  #sink: Sink;
+  readonly #scope: Scope;
+  readonly #sink: Sink;
   #backoff: Timer | undefined;
   #delayMs = 0;
   #attempt = 0;
@@ -137,11 +137,6 @@ export class CallTask extends ActorTask<CallEvent> implements CallEffects, Sink 
       delayMs: this.#delayMs,
       remainingMs: this.#scope.deadlineAt - this.#scope.owner.clock.now(),
     });
-  }
-
-  protected override forget(): void {
-    this.#scope = this.#sink = GONE;
-    this.#result = undefined;
   }
 
   protected override onStop(code: StopCode): void {

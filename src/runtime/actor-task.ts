@@ -4,9 +4,6 @@ import type { Failure, Handle } from '../../machines/index.js';
 import type { AiError } from './errors.js';
 import { Task } from './task.js';
 
-/** What `forget` puts in a field that nothing reads again. */
-export const GONE = undefined as never;
-
 /** A task whose life is a chart's: it carries out the chart's commands, and ends when the chart does. */
 export abstract class ActorTask<Event extends EventObject> extends Task {
   #actor: AnyActor | undefined;
@@ -92,17 +89,9 @@ export abstract class ActorTask<Event extends EventObject> extends Task {
     if (parent instanceof ActorTask) parent.tell({ type: `xstate.done.actor.${this.#actor!.id}` });
   }
 
-  /**
-   * Drops an ended task's references. V8 may decide to make some kind of object in its old space, where even a
-   * dead one keeps all that it points to until a full collection. Whole calls kept that way cost a third more.
-   */
-  protected forget(): void {}
-
   #finish(handle: Handle<unknown>): void {
     this.#ended = true;
     this.end();
     handle.close();
-    this.#actor = undefined;
-    this.forget();
   }
 }

@@ -25,7 +25,8 @@ export class Ticket implements SlotTicket {
   readonly taskId: string;
   readonly pool: Pool;
   state: SlotTicket['state'] = 'new';
-  readonly #claimant: Claimant;
+  /** Unset once it has been released: a grant that crosses the release is for nobody. */
+  #claimant: Claimant | undefined;
   #place: Entry<Ticket> | undefined;
 
   constructor(pool: Pool, claimant: Claimant) {
@@ -40,6 +41,7 @@ export class Ticket implements SlotTicket {
 
   /** Gives up the slot, or the place in the queue. `tokens` is what the work used, if that is known. */
   release(_tokens?: number): void {
+    this.#claimant = undefined;
     this.pool.registry.actor.send({ type: 'slot.released', ticket: this });
   }
 
@@ -57,13 +59,13 @@ export class Ticket implements SlotTicket {
   }
 
   granted(): void {
-    this.#claimant.onGranted();
+    this.#claimant?.onGranted();
   }
 
   refused(): void {
     const { name, maxQueued } = this.pool;
     const message = `The queue of ${name} is at its limit of ${maxQueued}. Nothing was sent: try later, or raise maxQueued.`;
-    this.#claimant.onRefused(new AiError('queue_full', message));
+    this.#claimant?.onRefused(new AiError('queue_full', message));
   }
 }
 

@@ -27,17 +27,18 @@ export class Roster<T> implements Iterable<T> {
     else this.#first = behind;
     if (behind) behind.ahead = ahead;
     else this.#last = ahead;
-    entry.ahead = entry.behind = undefined;
+    entry.member = entry.ahead = entry.behind = undefined;
     this.size--;
   }
 
   *[Symbol.iterator](): Iterator<T> {
-    for (let entry = this.#first; entry; entry = entry.behind) yield entry.member;
+    for (let entry = this.#first; entry; entry = entry.behind) yield entry.member!;
   }
 }
 
 export interface Entry<T> {
-  readonly member: T;
+  /** Unset on removal, so that an entry that is not yet collected does not hold its member. */
+  member: T | undefined;
   ahead: Entry<T> | undefined;
   behind: Entry<T> | undefined;
 }

@@ -112,7 +112,7 @@ export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claim
   // What the pool, the watchdog and the tree say.
 
   onGranted(): void {
-    if (this.#ticket) this.#proceed('slot.granted');
+    this.#proceed('slot.granted');
   }
 
   onRefused(): void {

@@ -2,7 +2,7 @@ import type { Link, Transmission } from '../../calls/transmission.js';
 import { ReplyBuilder } from '../../model/reply-builder.js';
 import type { ChatResult } from '../../model/reply.js';
 import { Invalid } from '../../runtime/check.js';
-import { GONE } from '../../runtime/actor-task.js';
+
 import type { AiProviderError } from '../../runtime/errors.js';
 import { notify } from '../../runtime/isolate.js';
 import type { JsonLimits } from '../../runtime/json.js';
@@ -130,8 +130,6 @@ export class Exchange implements Transmission, ReplyListener {
       return this.#link.fail(this.#observed(thrown));
     }
     this.#link.succeed(result);
-    // For the reason that `ActorTask.forget` gives.
-    this.#reader = this.#reply = this.#decoder = this.#head = this.#link = GONE;
   }
 
   onError(cause: unknown): void {
