@@ -58,14 +58,14 @@ export class PartialJson {
 
   /**
    * A prefix of the final value, or `undefined` if there is nothing new and valid to show. While a large array
-   * or object is open it declines some changes, unless forced. Snapshots share what is finished, and are never
+   * or object is open it declines some changes. Snapshots share what is finished, and are never
    * changed here: readers must not change them either.
    */
-  snapshot(options?: { readonly force?: boolean }): Json | undefined {
+  snapshot(): Json | undefined {
     const tree = this.#reading?.tree;
     if (!tree || tree.changes === this.#shownChanges) return undefined;
     const affordable = Math.max(FREE_COST, this.#unspentChars * COST_PER_CHAR);
-    if (!options?.force && copyCost(tree.frames) > affordable) return undefined;
+    if (copyCost(tree.frames) > affordable) return undefined;
     this.#shownChanges = tree.changes;
     this.#unspentChars = 0;
     const value = tree.frames.reduceRight<Json | undefined>(copyWith, tree.tip);

@@ -152,7 +152,7 @@ test('__proto__ is a field like any other', () => {
   expect(shown.at(-1).text).toBe('{"__proto__":{"a":"b"},"c":"d"}');
 });
 
-test('a long array is copied in proportion to its text, shares its items, and shows whole when forced', () => {
+test('a long array is copied in proportion to its text, shares its items, and shows whole once more text has come', () => {
   const text = JSON.stringify(Array.from({ length: 20_000 }, (_, n) => [n]));
   const partial = new PartialJson({ schema: {} });
   const shown = split(text, [16])
@@ -166,5 +166,6 @@ test('a long array is copied in proportion to its text, shares its items, and sh
   cut.snapshot();
   cut.push(',"a');
   expect(cut.snapshot()).toBeUndefined();
-  expect(cut.snapshot({ force: true })).toHaveLength(20_001);
+  cut.push('a'.repeat(5000));
+  expect(cut.snapshot()).toHaveLength(20_001);
 });
