@@ -1,5 +1,5 @@
 import { not, type AnyStateMachine, type AnyTransitionDefinition } from 'xstate';
-import { describeTransition, transitionsUnder } from '../../src/testing/paths/coverage.js';
+import { describeTransition, transitionsUnder } from '../../test/model/coverage.js';
 
 type Guard = AnyTransitionDefinition['guard'];
 

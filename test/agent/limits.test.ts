@@ -4,7 +4,7 @@ import { withFallback, withRetry } from 'sluice-ai';
 import { AgentRunError, defineOutput } from 'sluice-ai/agent';
 import { createScriptedProvider } from 'sluice-ai/testing';
 import { describe, expect, test } from 'vitest';
-import { findLeaks } from '../../src/testing/paths/index.js';
+import { findLeaks } from '../support/leaks.js';
 import { collect, failureOf } from '../support/protocols.js';
 import { calls, expectValidHistory, gate, OSLO, principal, rest, setUp, tool, WEATHER } from './harness.js';
 

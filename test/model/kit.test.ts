@@ -1,7 +1,9 @@
 import { Handle } from 'sluice-ai/machines';
 import { expect, test } from 'vitest';
 import { createActor, createMachine } from 'xstate';
-import { Coverage, findLeaks, generatePaths, Invariants, replayPath } from '../../src/testing/paths/index.js';
+import { generatePaths, Invariants, replayPath } from '../../src/testing/paths/index.js';
+import { findLeaks } from '../support/leaks.js';
+import { Coverage } from './coverage.js';
 
 const door = createMachine({
   id: 'door',

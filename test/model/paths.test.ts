@@ -1,6 +1,6 @@
 import { generatePaths, replayPath } from 'sluice-ai/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Coverage } from '../../src/testing/paths/index.js';
+import { Coverage } from './coverage.js';
 import { CHARTS } from './charts.js';
 
 test.each(CHARTS)(

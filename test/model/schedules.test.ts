@@ -2,7 +2,7 @@ import { getEventListeners } from 'node:events';
 import fc from 'fast-check';
 import { withCircuitBreaker, withConcurrencyLimit, withFallback, withRateLimit, withRetry } from 'sluice-ai';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { findLeaks } from '../../src/testing/paths/index.js';
+import { findLeaks } from '../support/leaks.js';
 import { createRig, submit, watch, withLedger } from './rig.js';
 
 const MARKER = 'SECRET';

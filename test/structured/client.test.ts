@@ -6,7 +6,7 @@ import { createRegistry, defineProvider, withRetry } from 'sluice-ai';
 import { createStructuredClient, StructuredResponseError } from 'sluice-ai/structured';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { findLeaks } from '../../src/testing/paths/index.js';
+import { findLeaks } from '../support/leaks.js';
 import { API_KEY, collect, failureOf, PROTOCOLS, setUp } from '../support/protocols.js';
 import { city, FLAT, OSLO, scripted } from './rig.js';
 

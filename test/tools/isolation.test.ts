@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { ToolRefusal } from 'sluice-ai/tools';
 import { expect, test } from 'vitest';
-import { findLeaks } from '../../src/testing/paths/index.js';
+import { findLeaks } from '../support/leaks.js';
 import { deferred, open, turn, validatedBy } from './harness.js';
 
 test('no argument, result, identity, credential or exception reaches the audit, an error or the inspector', async () => {
