@@ -2,6 +2,7 @@ import type { ActorRefFrom, InspectionEvent, Observer } from 'xstate';
 import type { registryMachine } from '../../machines/index.js';
 import type { Capability } from '../model/capabilities.js';
 import {
+  clock,
   expecting,
   integer,
   Invalid,
@@ -90,12 +91,7 @@ const registryOptions = shape(
       'the result of openTelemetry()',
       (value) => isRecord(value) && PROBE in value,
     ),
-    clock: withMethods<Clock>(
-      'a clock with now, setTimeout and clearTimeout',
-      'now',
-      'setTimeout',
-      'clearTimeout',
-    ),
+    clock,
     maxProviders: integer(1, 128),
   },
 );
@@ -105,15 +101,15 @@ export function createRegistry(options?: RegistryOptions): Registry {
   const {
     inspect: inspectors,
     telemetry,
-    clock,
     maxProviders = 16,
+    ...given
   } = readOptions(registryOptions, options, 'createRegistry');
   const names = new ProviderNames(maxProviders);
   const owner = new Owner({
     name: 'registry',
     inspectors,
     probe: telemetry?.[PROBE],
-    clock,
+    clock: given.clock,
     graceMs: 20_000,
     dispose: async () => names.close(),
   });

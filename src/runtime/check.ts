@@ -1,4 +1,4 @@
-import { MAX_DELAY_MS } from './clock.js';
+import { MAX_DELAY_MS, type Clock } from './clock.js';
 import { AiError, type AiErrorCode } from './errors.js';
 
 /*
@@ -100,6 +100,13 @@ export const withMethods = <T>(expected: string, ...methods: readonly string[]):
     expected,
     (value) => isRecord(value) && methods.every((name) => typeof value[name] === 'function'),
   );
+
+export const clock = withMethods<Clock>(
+  'a clock with now, setTimeout and clearTimeout',
+  'now',
+  'setTimeout',
+  'clearTimeout',
+);
 
 /** Takes a public object that one of our factories made, and gives what `made` keeps behind it. */
 export const lookUp =

@@ -2,10 +2,10 @@ import {
   abortSignal,
   boolean,
   callback,
+  clock,
   duration,
   expecting,
   shape,
-  withMethods,
   type Check,
 } from '../runtime/check.js';
 import type { Clock } from '../runtime/clock.js';
@@ -42,7 +42,7 @@ export interface ChatRelayOptions<Result = unknown> extends RelayOptions<Result>
 const COMMON = {
   onEnd: callback<(ending: Ending) => unknown>(),
   signal: abortSignal,
-  clock: withMethods<Clock>('a clock', 'now', 'setTimeout', 'clearTimeout'),
+  clock,
 };
 
 export const textOptions: Check<RelayOptions> = shape({}, COMMON);
