@@ -149,3 +149,18 @@ test('a tool call with no name is malformed, since no history could hold it', as
     code: 'malformed_reply',
   });
 });
+
+const cycle = {};
+cycle.self = cycle;
+
+test.each([
+  ['a BigInt', { amount: 5n }],
+  ['a cycle', cycle],
+  ['a function', () => {}],
+])('tool arguments with %s are a malformed reply, which names them', async (_what, given) => {
+  const provider = sending(() => ({ toolCalls: [{ name: 'pay', arguments: given }] }));
+  await expect(provider.chatResult('Hi')).rejects.toMatchObject({
+    code: 'malformed_reply',
+    message: expect.stringContaining('reply.toolCalls[0].arguments must be a JSON value'),
+  });
+});

@@ -2,7 +2,7 @@ import type { Link, Transmission } from '../calls/transmission.js';
 import { ReplyBuilder } from '../model/reply-builder.js';
 import { usage, type ChatResult, type FinishReason } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
-import { anything, Invalid, list, nonEmpty, oneOf, shape, string } from '../runtime/check.js';
+import { Invalid, list, nonEmpty, oneOf, shape, string } from '../runtime/check.js';
 import { AiProviderError } from '../runtime/errors.js';
 import { Gate } from '../runtime/gate.js';
 import { notify } from '../runtime/isolate.js';
@@ -41,12 +41,20 @@ interface Host {
   readonly maxResponseBytes: number;
 }
 
+function argumentsText(given: unknown): string {
+  try {
+    return string(typeof given === 'string' ? given : JSON.stringify(given));
+  } catch {
+    throw new Invalid('must be a JSON value or its text. A BigInt, a cycle or a function is neither');
+  }
+}
+
 const replyPiece = shape(
   {},
   {
     text: string,
     thinking: string,
-    toolCalls: list(shape({ name: nonEmpty }, { id: string, arguments: anything })),
+    toolCalls: list(shape({ name: nonEmpty }, { id: string, arguments: argumentsText })),
     usage,
     finishReason: oneOf('stop', 'length', 'blocked', 'tool', 'unknown'),
     providerRequestId: string,
@@ -126,9 +134,9 @@ export class HostTransmission implements Transmission {
     } = replyPiece(typeof piece === 'string' ? { text: piece } : piece);
     if (thinking) reply.write('thinking', this.#counted(thinking));
     if (text) reply.write('text', this.#counted(text));
-    for (const { id, name, arguments: given = {} } of toolCalls) {
+    for (const { id, name, arguments: json = '{}' } of toolCalls) {
       const call = reply.startToolCall(id, name);
-      reply.append(call, this.#counted(typeof given === 'string' ? given : JSON.stringify(given)));
+      reply.append(call, this.#counted(json));
       reply.end(call);
     }
     if (reported) reply.reportUsage(reported);
