@@ -34,7 +34,7 @@ const UNFINISHED_TURNS: ReadonlySet<string | undefined> = new Set(['pause_turn',
 const NOT_JSON: Reading = {
   ok: false,
   code: 'malformed_output',
-  issues: [{ path: '$', message: 'is not valid JSON' }],
+  issues: [{ path: '$', message: 'is not valid JSON, or has an object that repeats a key' }],
 };
 export const SKIPPED = failure('Skipped: the final answer had been given, so this call was not run.');
 

@@ -15,7 +15,7 @@ export interface RunCall {
   /** The model's own id, as it stands in the history. */
   readonly callId: string;
   readonly name: string;
-  /** Absent if the model's text was not JSON. */
+  /** Absent if the model's text was not JSON, or repeated a key. */
   readonly arguments: Json | undefined;
 }
 

@@ -68,7 +68,7 @@ export interface ThinkingPart {
 export interface ToolCall {
   id: string;
   name: string;
-  /** Absent when the model's text was cut off or is not JSON. Such a call must not be run. */
+  /** Absent when the model's text was cut off, is not JSON or repeats a key. Such a call must not be run. */
   arguments?: Json;
   /** The model's text, in place of `arguments`. */
   invalidArguments?: string;

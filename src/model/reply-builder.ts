@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Invalid } from '../runtime/check.js';
 import { overflows, tryParseJson, type Json, type JsonLimits, type JsonObject } from '../runtime/json.js';
+import { repeatsKey } from '../schema/repeated-keys.js';
 import type { AssistantPart, ToolCall, ToolCallPart } from './messages.js';
 import type { ChatResult, FinishReason, PartEvent } from './reply.js';
 import type { Usage } from '../runtime/spending.js';
@@ -170,7 +171,8 @@ export class ReplyBuilder {
     const { part, json } = open;
     if (part.type === 'tool_call') {
       const parsed = json.trim() === '' && !mayBeCut ? {} : this.tryParse(json);
-      if (parsed === undefined) part.invalidArguments = json;
+      // A repeated key's later value would win, and take back what a stream has shown of the earlier.
+      if (parsed === undefined || repeatsKey(json, parsed)) part.invalidArguments = json;
       else part.arguments = parsed;
     }
     this.#seal(open);

@@ -180,7 +180,12 @@ export class ChatEncoder implements Encoder {
     this.#announced.add(id);
     const call = { toolCallId: id, toolName: name, input: input ?? null };
     if (input !== undefined) this.#send({ type: 'tool-input-available', ...call });
-    else this.#send({ type: 'tool-input-error', ...call, errorText: 'The arguments are not JSON.' });
+    else
+      this.#send({
+        type: 'tool-input-error',
+        ...call,
+        errorText: 'The arguments are not JSON, or repeat a key.',
+      });
   }
 
   #addResult(event: Extract<Progress, { type: 'tool_result' }>): void {

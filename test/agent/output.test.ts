@@ -261,3 +261,26 @@ test.each([
   });
   expect(await run()).toMatchObject({ output: { degrees }, receipts: { length: executions } });
 });
+
+test('an output tool that repeats a key is asked again, so no snapshot is silently taken back', async () => {
+  const twice = '{"city":"Rome","degrees":4,"city":"Oslo"}';
+  const { agent } = setUp([calls(['final_result', twice]), calls(['final_result', OSLO])], {
+    output: WEATHER,
+    outputMode: 'tool',
+  });
+  const events = await collect(agent.stream('Go.'));
+  const { output, messages } = events.at(-1).result;
+
+  expect(events.filter(({ type }) => type === 'output_retry')).toHaveLength(1);
+  expect([output, resultsIn(messages)[0]]).toEqual([OSLO, expect.stringContaining('repeats a key')]);
+});
+
+test('a tool is not run with arguments that repeat a key', async () => {
+  const handler = vi.fn();
+  const { run } = setUp([calls(['pay', '{"to":"a","to":"b"}'], ['pay', '{"to":"c:\\":d"}']), 'Done.'], {
+    tools: [tool('pay', { handler })],
+  });
+  await run();
+
+  expect(handler.mock.calls.map(([, args]) => args)).toEqual([{ to: 'c:":d' }]);
+});

@@ -11,19 +11,18 @@ describe.each(PROTOCOLS)('$protocol', (row) => {
     );
   });
 
-  test('of a repeated key in arguments the last counts, and the next turn shows the model only that', async () => {
-    const toolCalls = [{ name: 'pay', arguments: '{"to":"first","to":"last"}' }];
-    const { provider, server } = await setUp(row, [{ toolCalls }, 'Paid']);
-    const { result } = (await collect(provider.streamEvents('Pay'))).at(-1);
-    const answer = { type: 'tool_result', callId: result.toolCalls[0].id, content: 'Done' };
-    await provider.chat([
-      { role: 'user', content: 'Pay' },
-      result.message,
-      { role: 'tool', content: [answer] },
-    ]);
+  test('arguments that repeat a key are invalid, unless they came as an object and only the last was shown', async () => {
+    const text = '{"to":{"id":"first","id":"last"}}';
+    const { provider } = await setUp(row, [{ toolCalls: [{ name: 'pay', arguments: text }] }]);
+    const events = await collect(provider.streamEvents('Pay'));
+    const shown = events.map(({ delta = '' }) => delta).join('');
+    const [{ arguments: parsed, invalidArguments }] = events.at(-1).result.toolCalls;
 
-    expect(result.toolCalls[0].arguments).toEqual({ to: 'last' });
-    expect(JSON.stringify(server.requests[1].body)).not.toContain('first');
+    expect([shown, parsed, invalidArguments]).toEqual(
+      row.protocol === 'gemini'
+        ? ['{"to":{"id":"last"}}', { to: { id: 'last' } }, undefined]
+        : [text, undefined, text],
+    );
   });
 });
 
