@@ -74,6 +74,8 @@ export function applyDecisions(state: RunState, rulings: readonly Ruling[]): Cal
     for (const [at, { id, action, result }] of rulings.entries()) {
       const call = waiting.get(id);
       if (!call) throw within(at, new Invalid('names no pending call, or one that is decided twice'));
+      // It was approved, and has paused again because its tool has become external.
+      if (action === 'approve' && call.approved) throw alreadyDecided();
       const accepts = call.mode === 'external' ? 'result' : 'approve';
       if (action !== 'deny' && action !== accepts)
         throw within(at, new Invalid(`must have the action '${accepts}' or 'deny' for this call`));

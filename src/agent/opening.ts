@@ -152,6 +152,9 @@ function requireResumable(
     );
   }
   if (waits && rulings.length > 0) throw alreadyDecided();
+  // A sweep brings no decisions, and another replica may have taken the run as far as a pause since it was listed.
+  if (!waits && rulings.length === 0)
+    throw new AiError('conflict', 'The run is paused, and takes one decision for each pending call.');
 }
 
 async function resume(

@@ -98,7 +98,6 @@ describe.each(STORES)('$name', ({ create }) => {
     const { a, pause, runId, payments } = await paused({ script: callsThenDone('pay', 'pay') });
     const [one, two] = approve(pause);
     const refused = [
-      [],
       [one],
       [one, one],
       [one, two, { id: 'invented', action: 'approve' }],
@@ -116,6 +115,21 @@ describe.each(STORES)('$name', ({ create }) => {
     pause.pending[0].arguments.amount = 5000;
     await a.resume(runId, [two, one]);
     expect(payments.map(({ args }) => args)).toEqual([{}, {}]);
+  });
+
+  test('a sweep that finds its run resumed and paused by another replica gets a conflict', async () => {
+    const { a, replica, payments } = await cluster(create, { pay, script: [{ stall: 'before-headers' }] });
+    const running = a.run();
+    await a.provider.request(0);
+    await a.registry.close({ graceMs: 0 });
+    const { runId, status } = await running;
+    expect(status).toBe('suspended');
+    const b = await replica({ script: callsThenDone('pay') });
+    const pause = await b.resume(runId);
+
+    expect([pause.status, await codeOf(b.resume(runId))]).toEqual(['paused', 'conflict']);
+    await b.resume(runId, approve(pause));
+    expect(payments).toHaveLength(1);
   });
 
   test('of two replicas that approve at once, one gets a conflict', async () => {
@@ -326,6 +340,7 @@ describe.each(STORES)('$name', ({ create }) => {
       const { replica, pause, runId } = await paused();
       const b = await replica({ pay: external });
       const again = await b.resume(runId, approve(pause));
+      expect(await codeOf(b.resume(runId, approve(pause)))).toBe('conflict');
       expect((await b.resume(runId, supply(again))).status).toBe('completed');
     });
   });
