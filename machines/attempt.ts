@@ -4,7 +4,7 @@ import { inputOf } from './input.js';
 import type { Failure, Identity } from './outcome.js';
 
 /*
- * An attempt is one request for output and the check of what came back. The only way to another attempt is
+ * An attempt is one reply that should hold the output, and the check of it. The only way to another attempt is
  * the verdict `repair`, which follows invalid output alone, and only while the ledger allows one.
  */
 
@@ -77,7 +77,7 @@ const interrupt = {
 } as const;
 const awaitingReply = { 'reply.received': 'validating', 'reply.failed': end('failed') } as const;
 
-/** One attempt at typed output, for a structured client, an agent's step or `chatResult` with `output`. */
+/** One attempt at typed output, for a structured client, an agent or `chatResult` with `output`. */
 export const attemptMachine = chart.createMachine({
   id: 'attempt',
   context: {} as AttemptContext,

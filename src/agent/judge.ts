@@ -109,23 +109,29 @@ function judgeText(run: Run, attempt: Signalled, text: string): Promise<Candidat
   return checked(run, attempt, { name: 'text', value: text, json: JSON.stringify(text) });
 }
 
-/** Looks for the output in a reply, and validates it. It changes nothing of the run. */
-export async function judgeReply(run: Run, attempt: Signalled, result: ChatResult): Promise<JudgedTurn> {
-  const { plan, endStrategy } = run.settings;
-  const turn = newTurn(result.message);
-  if (UNFINISHED_TURNS.has(result.rawFinishReason)) return judgeCalls(run, attempt, turn);
-  // Without a reason, arguments and typed output still have to parse.
-  if (!gaveNoReason(result)) requireCleanStop(result);
+const isUnfinished = ({ rawFinishReason }: ChatResult): boolean => UNFINISHED_TURNS.has(rawFinishReason);
 
-  if (turn.calls.length === 0) {
-    const found = await judgeText(run, attempt, result.text);
+/** Throws for a reply that was blocked or cut off. Without a reason, arguments and typed output still have to parse. */
+export function requireWhole(reply: ChatResult): void {
+  if (!isUnfinished(reply) && !gaveNoReason(reply)) requireCleanStop(reply);
+}
+
+/** Text beside calls was written without their results, so only `early` takes it for the output. */
+const answersInText = ({ settings: { plan, endStrategy } }: Run, reply: ChatResult): boolean =>
+  !isUnfinished(reply) &&
+  (reply.toolCalls.length === 0 || (plan.textSource !== undefined && endStrategy === 'early'));
+
+/** Whether a reply tries to give the output, and does more than call tools. */
+export const givesOutput = (run: Run, reply: ChatResult): boolean =>
+  answersInText(run, reply) || reply.toolCalls.some(({ name }) => run.settings.plan.toolSources.has(name));
+
+/** Looks for the output in a reply, and validates it. It changes nothing of the run. */
+export async function judgeReply(run: Run, attempt: Signalled, reply: ChatResult): Promise<JudgedTurn> {
+  const turn = newTurn(reply.message);
+  if (answersInText(run, reply)) {
+    const found = await judgeText(run, attempt, reply.text);
     if (!('feedback' in found)) return accept(run, turn, found, 0);
-    return { turn: { ...turn, feedback: found.feedback }, fault: found.code };
-  }
-  // Text beside calls was written without their results, so only `early` takes it for the output.
-  if (plan.textSource && endStrategy === 'early') {
-    const found = await judgeText(run, attempt, result.text);
-    if (!('feedback' in found)) return accept(run, turn, found, 0);
+    if (turn.calls.length === 0) return { turn: { ...turn, feedback: found.feedback }, fault: found.code };
   }
   return judgeCalls(run, attempt, turn);
 }

@@ -1,10 +1,12 @@
 import { runAttempt, type AttemptPlan } from '../calls/attempt-task.js';
-import { deadlineWithin } from '../calls/dispatch.js';
+import { deadlineWithin, type Scope } from '../calls/dispatch.js';
 import { withInstruction } from '../model/instructions.js';
+import type { ChatResult } from '../model/reply.js';
 import type { ModelRequest, RequestTool } from '../model/request.js';
 import { read, string } from '../runtime/check.js';
+import { askModel } from './ask-model.js';
 import { toHistory } from './history.js';
-import { judgeReply, SKIPPED } from './judge.js';
+import { givesOutput, judgeReply, requireWhole, SKIPPED } from './judge.js';
 import { askHost, contextOf, describeCall, type Run } from './run.js';
 import { modelOptions } from './settings.js';
 import { Snapshots } from './snapshots.js';
@@ -101,9 +103,35 @@ function admit({ state, settings, audience }: Run, turn: Turn): void {
   }
 }
 
+/** A reply that tries to give the output is an attempt, whose chart says whether the model may try again. */
+async function attemptOutput(
+  run: Run,
+  reply: ChatResult,
+  scope: Scope,
+  onJudged: (turn: Turn) => void,
+): Promise<void> {
+  const { settings, state, book, audience } = run;
+  const { maxTotalTokens, maxCostMicros } = book.budget;
+  const plan: AttemptPlan<void> = {
+    attempt: state.outputRetries + 1,
+    maxAttempts: settings.maxOutputRetries + 1,
+    usageAccounted: () => (maxTotalTokens ?? maxCostMicros) === undefined || book.allowsRepair,
+    dispatch: (_, sink) => sink.succeed(reply),
+    async judge(_, attempt) {
+      const { turn, fault } = await judgeReply(run, attempt, reply);
+      onJudged(turn);
+      return fault ? { ok: false, code: fault } : { ok: true, value: undefined };
+    },
+  };
+  const { judgement } = await runAttempt(plan, scope);
+  if (judgement.ok) return;
+  state.outputRetries++;
+  audience?.tell({ type: 'output_retry' });
+}
+
 /** Asks the model, and makes its reply the run's turn. */
 export async function requestTurn(run: Run, onOutput: () => void): Promise<void> {
-  const { settings, state, book, audience } = run;
+  const { settings, state, audience } = run;
   state.answer = undefined;
   state.steps++;
   takePendingMessages(run);
@@ -112,36 +140,16 @@ export async function requestTurn(run: Run, onOutput: () => void): Promise<void>
 
   let turn: Turn | undefined;
   const output = audience && new Snapshots(run, audience, onOutput);
-  const { maxTotalTokens, maxCostMicros } = book.budget;
-  const plan: AttemptPlan<void> = {
-    provider: settings.provider,
-    request,
-    attempt: state.outputRetries + 1,
-    maxAttempts: settings.maxOutputRetries + 1,
-    maxOutputBytes: settings.maxOutputBytes,
-    output,
-    usageAccounted: () => (maxTotalTokens ?? maxCostMicros) === undefined || book.allowsRepair,
-    async judge(result, attempt) {
-      turn = { message: result.message, calls: [] };
-      const judged = await judgeReply(run, attempt, result);
-      ({ turn } = judged);
-      return judged.fault ? { ok: false, code: judged.fault } : { ok: true, value: undefined };
-    },
-  };
+  const scope = { ...run.scope, deadlineAt: deadlineWithin(run.scope, settings.requestTimeoutMs) };
   try {
-    const { judgement } = await runAttempt(plan, {
-      ...run.scope,
-      deadlineAt: deadlineWithin(run.scope, settings.requestTimeoutMs),
-    });
-    if (!judgement.ok) {
-      state.outputRetries++;
-      audience?.tell({ type: 'output_retry' });
-    }
-    admit(run, turn!);
+    const reply = await askModel(settings, request, scope, output);
+    turn = newTurn(reply.message);
+    requireWhole(reply);
+    if (givesOutput(run, reply)) await attemptOutput(run, reply, scope, (judged) => (turn = judged));
+    admit(run, turn);
   } catch (error) {
     // A refused reply stays in the history. One whose check a drain cut short is asked for again on resume.
-    if (turn && run.scope.root.stopCode !== 'closed')
-      state.turn = turn.calls.length > 0 ? turn : newTurn(turn.message);
+    if (turn && run.scope.root.stopCode !== 'closed') state.turn = turn;
     throw error;
   } finally {
     output?.close();

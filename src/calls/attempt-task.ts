@@ -10,14 +10,15 @@ import {
   type Failure,
 } from '../../machines/index.js';
 import type { ChatResult, PartEvent } from '../model/reply.js';
-import type { ModelRequest } from '../model/request.js';
+
 import { ActorTask } from '../runtime/actor-task.js';
 import type { TaskDetails } from '../runtime/details.js';
 import { AiError, callbackFailed, toAiError, type AiErrorCode } from '../runtime/errors.js';
 import type { Claimant, Pool, Ticket } from '../runtime/pool.js';
 import { stopError, type StopCode } from '../runtime/task.js';
 import { Watchdog, type Watched } from '../runtime/watchdog.js';
-import type { ProviderCore, Scope, Sink } from './dispatch.js';
+import type { Scope, Sink } from './dispatch.js';
+import { outputTooLarge, type OutputMeter } from './output-meter.js';
 
 /** What a reply came to: a value, or a fault that another attempt might mend. */
 export type Judgement<T> =
@@ -31,18 +32,15 @@ export interface Signalled {
 
 /** One attempt at typed output. */
 export interface AttemptPlan<T> {
-  readonly provider: ProviderCore;
-  readonly request: ModelRequest;
   readonly attempt: number;
   readonly maxAttempts: number;
-  /** What is left of the bound on output text. */
-  readonly maxOutputBytes: number;
+  readonly meter?: OutputMeter | undefined;
   readonly pool?: Pool | undefined;
   /** Where a stream's events go. */
   readonly output?: Pick<Sink, 'event' | 'whenReady'> | undefined;
   usageAccounted(): boolean;
-  /** Told once, before the outcome, how much text the model wrote. */
-  readonly countOutput?: ((bytes: number) => void) | undefined;
+  /** Gets the reply. */
+  dispatch(scope: Scope, sink: Sink): void;
   /** It throws an `AiError` for a reply that no repair should follow. */
   judge(result: ChatResult, attempt: Signalled): Judgement<T> | Promise<Judgement<T>>;
 }
@@ -72,8 +70,7 @@ class AttemptTask<T>
   #aborter: AbortController | undefined;
   #result: ChatResult | undefined;
   #judgement: Judgement<T> | undefined;
-  /** Unset until the first output. */
-  #outputBytes: number | undefined;
+  #began = false;
   #judging = false;
   #reported = false;
 
@@ -89,10 +86,6 @@ class AttemptTask<T>
     this.#resolve = resolve;
     this.#reject = reject;
     this.#watchdog = new Watchdog(scope.owner.clock, this, scope.deadlineAt);
-  }
-
-  get request(): ModelRequest {
-    return this.#plan.request;
   }
 
   get context(): AsyncResource {
@@ -132,7 +125,7 @@ class AttemptTask<T>
 
   dispatch(): void {
     this.#watchdog.stop();
-    this.#plan.provider.dispatch(this.request, this.#scope, this);
+    this.#plan.dispatch(this.#scope, this);
   }
 
   validate(): void {
@@ -155,7 +148,7 @@ class AttemptTask<T>
     this.context.runInAsyncScope(() => {
       try {
         if (this.stopCode) throw stopError(this.stopCode, { effect: 'known' });
-        if (this.#outputBytes! > this.#plan.maxOutputBytes) throw this.#overflow();
+        if (this.#plan.meter?.isOver) throw outputTooLarge('known');
         const judging = this.#plan.judge(this.#result!, this);
         if (!(judging instanceof Promise)) return judged(judging);
         this.#watchdog.start();
@@ -175,7 +168,7 @@ class AttemptTask<T>
   report(verdict: AttemptVerdict, failure: Failure | undefined): void {
     this.#reported = true;
     this.#watchdog.stop();
-    this.#plan.countOutput?.(this.#outputBytes ?? 0);
+
     if (failure) return this.#reject(this.errorOf(failure));
     const judgement = this.#judgement!;
     if (judgement.ok || verdict === 'repair') return this.#resolve({ result: this.#result!, judgement });
@@ -198,14 +191,12 @@ class AttemptTask<T>
   // What its request, the pool, the watchdog and the tree say.
 
   event(event: PartEvent): boolean {
-    if (this.#outputBytes === undefined) {
-      this.#outputBytes = 0;
-      this.tell({ type: 'reply.began' });
-    }
-    if (event.type === 'part_delta' && event.kind === 'text')
-      this.#outputBytes += Buffer.byteLength(event.delta);
-    if (this.#outputBytes <= this.#plan.maxOutputBytes) return this.#plan.output?.event(event) ?? true;
-    this.tell({ type: 'reply.overflowed', failure: this.failureOf(this.#overflow()) });
+    const { meter, output } = this.#plan;
+    if (!this.#began) this.tell({ type: 'reply.began' });
+    this.#began = true;
+    meter?.countEvent(event);
+    if (!meter?.isOver) return output?.event(event) ?? true;
+    this.tell({ type: 'reply.overflowed', failure: this.failureOf(outputTooLarge('unknown')) });
     return true;
   }
 
@@ -215,7 +206,7 @@ class AttemptTask<T>
 
   succeed(result: ChatResult): void {
     this.#result = result;
-    this.#outputBytes = Buffer.byteLength(result.text);
+    this.#plan.meter?.countReply(result);
     this.tell({ type: 'reply.received' });
   }
 
@@ -258,18 +249,11 @@ class AttemptTask<T>
   }
 
   get #effect(): Effect {
-    return this.#result ? 'known' : this.#outputBytes === undefined ? 'none' : 'unknown';
+    return this.#result ? 'known' : this.#began ? 'unknown' : 'none';
   }
 
   #error(code: AiErrorCode, message: string): AiError {
     return new AiError(code, message, { effect: this.#effect });
-  }
-
-  #overflow(): AiError {
-    return this.#error(
-      'output_too_large',
-      "The model's output is over maxOutputBytes. Ask for less, or raise it.",
-    );
   }
 }
 

@@ -171,7 +171,7 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
 
   onGranted(): void {
     // One that is being stopped, or is as late as the call that made room for it, must not be sent.
-    if (this.stopCode) return;
+    if (this.stopCode || this.#tickets.length === 0) return;
     if (this.#watchdog.overdue) this.onExpired('timeout');
     else if (this.#tickets.length <= this.#scope.pools.length) this.requestSlot();
     else this.tell({ type: 'slot.granted' });

@@ -21,14 +21,13 @@ export async function validatedCall(
     true,
     JSON_LIMITS,
   );
+  const format = { type: 'json_schema', name, schema: reader.requested } as const;
   const { result, judgement } = await runAttempt(
     {
-      provider,
-      request: { ...request, format: { type: 'json_schema', name, schema: reader.requested } },
       attempt: 1,
       maxAttempts: 1,
-      maxOutputBytes: Infinity,
       usageAccounted: () => true,
+      dispatch: (below, sink) => provider.dispatch({ ...request, format }, below, sink),
       judge(reply) {
         requireCleanStop(reply);
         // A turn that asks for tools is not the answer yet.

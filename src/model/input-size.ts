@@ -1,3 +1,4 @@
+import { byIdentity } from '../schema/keywords.js';
 import { schemaBytes } from '../schema/snapshot.js';
 import type { ModelRequest } from './request.js';
 
@@ -9,7 +10,8 @@ export interface InputSize {
   readonly mediaParts: number;
 }
 
-const jsonBytes = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
+/** An agent sends each part again at every later step. */
+const jsonBytes = byIdentity((part: object): number => Buffer.byteLength(JSON.stringify(part)));
 
 export function inputSize({ messages, tools, format }: ModelRequest): InputSize {
   const size = {

@@ -1,3 +1,4 @@
+import type { RequestTask } from '../calls/request-task.js';
 import type { ModelRequest } from '../model/request.js';
 import { Timer } from '../runtime/clock.js';
 import { AiError, withThrown } from '../runtime/errors.js';
@@ -62,7 +63,7 @@ export class RatePool extends Pool {
     this.#refill = new Timer(registry.clock);
   }
 
-  override ticketFor(claimant: Claimant<ModelRequest>): Ticket {
+  override ticketFor(claimant: RequestTask): Ticket {
     const { tokensPerMinute } = this.#rates;
     const tokens = tokensPerMinute === Infinity ? 0 : this.#estimate(claimant);
     if (tokens > tokensPerMinute) {
@@ -116,7 +117,7 @@ export class RatePool extends Pool {
     charge.tokens = tokens;
   }
 
-  #estimate({ context, request }: Claimant<ModelRequest>): number {
+  #estimate({ context, request }: RequestTask): number {
     let thrown: unknown;
     try {
       const tokens = context.runInAsyncScope(this.#rates.estimateTokens, undefined, request);

@@ -1,4 +1,3 @@
-import type { AsyncResource } from 'node:async_hooks';
 import type { SlotPool, SlotTicket } from '../../machines/index.js';
 import { AiError } from './errors.js';
 import type { Owner } from './owner.js';
@@ -11,11 +10,9 @@ export interface PoolStatus {
 }
 
 /** The task behind a ticket. */
-export interface Claimant<Request = unknown> {
+export interface Claimant {
   readonly id: string;
-  /** What it wants the slot for, and the context in which to show that to the host. */
-  readonly request: Request;
-  readonly context: AsyncResource;
+
   onGranted(): void;
   onRefused(error: AiError): void;
 }

@@ -93,7 +93,7 @@ export abstract class Task {
     return this.#children?.size ? [...this.#children].flatMap((child) => child.unsettledIds()) : [this.id];
   }
 
-  protected stopChildren(code: StopCode): void {
+  stopChildren(code: StopCode): void {
     Task.stop(this.#children ?? [], code);
   }
 

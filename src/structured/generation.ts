@@ -3,6 +3,7 @@ import { Bookkeeper } from '../budget/bookkeeper.js';
 import { budget, type Budget } from '../budget/budget.js';
 import { runAttempt, type AttemptPlan } from '../calls/attempt-task.js';
 import type { ProviderCore } from '../calls/dispatch.js';
+import { OutputMeter } from '../calls/output-meter.js';
 import { PartialFeed } from '../calls/partial-feed.js';
 import { openScope } from '../calls/root-call.js';
 import { requireCleanStop } from '../model/finish.js';
@@ -48,6 +49,11 @@ const REPAIR: RequestMessage = {
     'An earlier answer to this request was not JSON that satisfies the required schema. Answer again, with only such JSON.',
 };
 
+const withRepair = (request: ModelRequest): ModelRequest => ({
+  ...request,
+  messages: [...request.messages, REPAIR],
+});
+
 const usesTools = ({ content }: RequestMessage): boolean =>
   typeof content !== 'string' && content.some((part) => part.type === 'tool_call');
 
@@ -57,12 +63,12 @@ export class Generation {
   readonly #settings: ClientSettings;
   readonly #context = new AsyncResource('SluiceGeneration');
   readonly #book: Bookkeeper;
+  readonly #meter: OutputMeter;
   readonly #reader: OutputReader;
   readonly #request: ModelRequest;
   readonly #timeoutMs: number;
   #root: RootTask | undefined;
   #attempts = 0;
-  #outputBytes = 0;
 
   /** Checks and copies its arguments, and starts nothing. */
   constructor(
@@ -90,6 +96,7 @@ export class Generation {
     this.#settings = settings;
     this.#timeoutMs = Math.min(timeoutMs, settings.timeoutMs);
     this.#book = new Bookkeeper(budget ? { ...settings.budget, ...budget } : settings.budget);
+    this.#meter = new OutputMeter(settings.maxOutputBytes);
     this.#reader = new OutputReader(schema, native, settings);
     const { requested } = this.#reader;
     this.#request = {
@@ -104,7 +111,7 @@ export class Generation {
   async run(
     onPartial?: (value: Json, attempt: number) => void,
   ): Promise<{ data: unknown; ledger: StructuredLedger }> {
-    const { provider, owner, pool, maxAttempts, maxOutputBytes } = this.#settings;
+    const { provider, owner, pool, maxAttempts } = this.#settings;
     let feed: PartialFeed | undefined;
     const output: AttemptPlan<unknown>['output'] = onPartial && {
       event(event) {
@@ -124,30 +131,28 @@ export class Generation {
       return this.#reader.readText(result.text);
     };
     const usageAccounted = (): boolean => this.#book.allowsRepair;
-    const countOutput = (bytes: number): void => void (this.#outputBytes += bytes);
+    const dispatch: AttemptPlan<unknown>['dispatch'] = (scope, sink) =>
+      provider.dispatch(this.#attempts === 1 ? this.#request : withRepair(this.#request), scope, sink);
 
     try {
       const scope = openScope(owner, this.signal, this.#timeoutMs, this.#context, this.#book);
       this.#root = scope.root;
-      for (let attempt = 1, request = this.#request; ; attempt++) {
+      for (let attempt = 1; ; attempt++) {
         this.#attempts = attempt;
         feed = onPartial && new PartialFeed(this.#reader.partial(), (value) => onPartial(value, attempt));
         const plan = {
-          provider,
-          request,
           attempt,
           maxAttempts,
-          maxOutputBytes: maxOutputBytes - this.#outputBytes,
+          meter: this.#meter,
           pool,
           output,
           usageAccounted,
-          countOutput,
+          dispatch,
           judge,
         };
         const { judgement } = await runAttempt(plan, scope);
         feed?.close();
         if (judgement.ok) return { data: judgement.value, ledger: this.#ledger };
-        request = { ...this.#request, messages: [...this.#request.messages, REPAIR] };
       }
     } catch (thrown) {
       feed?.close();
@@ -166,6 +171,6 @@ export class Generation {
   }
 
   get #ledger(): StructuredLedger {
-    return { ...this.#book.ledger, attempts: this.#attempts, outputBytes: this.#outputBytes };
+    return { ...this.#book.ledger, attempts: this.#attempts, outputBytes: this.#meter.bytes };
   }
 }

@@ -19,7 +19,7 @@ import type { ToolErrorReport } from './outcome.js';
 
 /** Carries out the tool chart: it runs the steps of an execution one at a time, under a slot and a deadline. */
 export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claimant, Watched {
-  readonly request: Execution;
+  readonly #execution: Execution;
   readonly #scope: Scope;
   readonly #resolve: (outcome: ExecutionOutcome) => void;
   readonly #watchdog: Watchdog;
@@ -31,7 +31,7 @@ export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claim
   constructor(execution: Execution, scope: Scope, resolve: (outcome: ExecutionOutcome) => void) {
     const { owner } = execution.settings;
     super('tool', scope.parent, scope.owner.isUnder(owner) ? undefined : owner);
-    this.request = execution;
+    this.#execution = execution;
     this.#scope = scope;
     this.#resolve = resolve;
     this.#watchdog = new Watchdog(scope.owner.clock, this, deadlineWithin(scope, execution.timeoutMs));
@@ -42,7 +42,7 @@ export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claim
   }
 
   start(): void {
-    const { tool, executionId, journaled, call } = this.request;
+    const { tool, executionId, journaled, call } = this.#execution;
     this.run(toolMachine, {
       id: this.id,
       parentId: this.#scope.parent.actorId,
@@ -67,41 +67,41 @@ export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claim
   }
 
   requestSlot(): void {
-    (this.#ticket = this.request.settings.pool.ticketFor(this)).request();
+    (this.#ticket = this.#execution.settings.pool.ticketFor(this)).request();
   }
 
   validate(): void {
-    this.#step('validate', () => this.request.validate());
+    this.#step('validate', () => this.#execution.validate());
   }
 
   authorize(): void {
-    this.#step('authorize', () => this.request.authorize());
+    this.#step('authorize', () => this.#execution.authorize());
   }
 
   reauthorize(): void {
-    this.#step('reauthorize', () => this.request.reauthorize());
+    this.#step('reauthorize', () => this.#execution.reauthorize());
   }
 
   writeIntent(): void {
-    this.#step('journal', () => this.request.writeIntent());
+    this.#step('journal', () => this.#execution.writeIntent());
   }
 
   runHandler(): void {
-    this.#step('handler', () => this.request.runHandler());
+    this.#step('handler', () => this.#execution.runHandler());
   }
 
   record(outcome: ToolState): void {
-    this.#step('journal', () => this.request.record(outcome));
+    this.#step('journal', () => this.#execution.record(outcome));
   }
 
   abort(): void {
-    this.context.runInAsyncScope(() => this.request.abort());
+    this.context.runInAsyncScope(() => this.#execution.abort());
   }
 
   report(outcome: ToolState): void {
     this.#outcome = outcome;
     this.#watchdog.stop();
-    this.#resolve(this.context.runInAsyncScope(() => this.request.conclude(outcome, this.#code)));
+    this.#resolve(this.context.runInAsyncScope(() => this.#execution.conclude(outcome, this.#code)));
   }
 
   release(): void {
@@ -132,7 +132,7 @@ export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claim
   protected onCrash(): void {
     this.#code = 'internal';
     this.abort();
-    if (!this.#outcome) this.report(this.request.mayHaveActed ? 'uncertain' : 'failed');
+    if (!this.#outcome) this.report(this.#execution.mayHaveActed ? 'uncertain' : 'failed');
   }
 
   protected override hasNativeWork(): boolean {
@@ -144,13 +144,13 @@ export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claim
   }
 
   protected override end(): void {
-    this.context.runInAsyncScope(() => this.request.audit('settled', this.#outcome));
+    this.context.runInAsyncScope(() => this.#execution.audit('settled', this.#outcome));
     super.end();
   }
 
   /** A stop or a deadline that is already due goes ahead of an event that would start the next step. */
   #proceed(type: ToolEvent['type']): void {
-    if (!this.#outcome && !this.request.started) {
+    if (!this.#outcome && !this.#execution.started) {
       if (this.stopCode) this.onStop(this.stopCode);
       else if (this.#watchdog.overdue) this.onExpired();
     }
@@ -165,8 +165,9 @@ export class ToolTask extends ActorTask<ToolEvent> implements ToolEffects, Claim
     };
     const threw = (error: unknown): void => {
       this.#stepping = false;
-      if (step === 'journal' && error instanceof AiError && !this.request.started) this.#code ??= error.code;
-      this.request.reportError(step, error);
+      if (step === 'journal' && error instanceof AiError && !this.#execution.started)
+        this.#code ??= error.code;
+      this.#execution.reportError(step, error);
       this.tell({ type: 'step.threw' });
     };
     this.context.runInAsyncScope(() => {

@@ -37,6 +37,30 @@ describe('budgets and deadlines', () => {
     },
   );
 
+  test('maxOutputBytes bounds the text of each reply, and one that is over it runs no tool', async () => {
+    const replies = ['語'.repeat(3), '語'.repeat(3), '語'.repeat(4)].map((text) => ({
+      text,
+      ...calls('look'),
+    }));
+    const { run } = setUp(replies, { tools, maxOutputBytes: 9 });
+    const error = await failureOf(run());
+
+    expect(error).toMatchObject({ code: 'output_too_large', effect: 'known', ledger: { requests: 3 } });
+    expect(error.receipts).toHaveLength(2);
+  });
+
+  test('a streamed reply is stopped as soon as it passes maxOutputBytes', async () => {
+    const { agent, provider } = setUp([{ text: ['ab', 'cd', 'e'], stall: { afterDeltas: 2 } }], {
+      maxOutputBytes: 3,
+    });
+
+    expect(await failureOf(agent.stream('Go.'))).toMatchObject({
+      code: 'output_too_large',
+      effect: 'unknown',
+    });
+    expect(provider.requests[0].signal.aborted).toBe(true);
+  });
+
   test('retries and fallbacks beneath the agent are in its ledger, and count against its budget', async () => {
     const { run, clock } = setUp(
       () => ({ error: { status: 503 } }),

@@ -21,16 +21,15 @@ test('the actors of a run are nested under it, with their transitions, error cod
 
   expect(tree.map(({ depth, chart }) => `${depth} ${chart}`)).toEqual([
     '0 run',
-    '1 attempt',
-    '2 call',
-    '3 request',
-    '3 request',
+    '1 call',
+    '2 request',
+    '2 request',
     '1 tool',
+    '1 call',
+    '2 request',
     '1 attempt',
-    '2 call',
-    '3 request',
   ]);
-  const [run, , call, refused, answered, tool] = tree;
+  const [run, call, refused, answered, tool] = tree;
   expect(run).toMatchObject({
     name: 'desk',
     outcome: 'completed',

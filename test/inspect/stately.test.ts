@@ -40,15 +40,14 @@ test("Stately's inspector gets every actor under its registry, named for its cha
   expect(actors.map(pathOf)).toEqual([
     'registry',
     'registry/run',
-    'registry/run/attempt',
-    'registry/run/attempt/call',
+    'registry/run/call',
     'registry/breaker',
-    'registry/run/attempt/call/request',
-    'registry/run/attempt/call/request',
+    'registry/run/call/request',
+    'registry/run/call/request',
     'registry/run/tool',
+    'registry/run/call',
+    'registry/run/call/request',
     'registry/run/attempt',
-    'registry/run/attempt/call',
-    'registry/run/attempt/call/request',
     'registry/stream',
   ]);
   for (const { name, definition, snapshot } of actors) {
