@@ -51,6 +51,13 @@ export interface UncertainExecution extends Principal {
   readonly evidence: EffectRecord | undefined;
 }
 
+/** Which of a tenant's executions to list: `limit` of them (100), oldest first, after the one whose id is `after`. */
+export interface ExecutionQuery {
+  readonly tenant: string;
+  readonly limit?: number | undefined;
+  readonly after?: string | undefined;
+}
+
 /** The durable record of side effects. */
 export interface Journal {
   /** Commits an intent, unless its key has a prior execution. Rejects with `lease_lost` or `store_failed`. */
@@ -61,12 +68,9 @@ export interface Journal {
   addEvidence(executionId: string, record: EffectRecord): Promise<void>;
   /** The prior execution of a key whose run has changed hands. One with no outcome is now marked uncertain. */
   recover(key: string): Promise<PriorEffect | undefined>;
-  /** The oldest first, after the execution called `after`. */
-  uncertain(query: {
-    tenant: string;
-    limit: number;
-    after?: string | undefined;
-  }): Promise<UncertainExecution[]>;
+  uncertain(query: ExecutionQuery): Promise<UncertainExecution[]>;
+  /** Those that were reconciled one way, and whose evidence says the other. */
+  contradicted(query: ExecutionQuery): Promise<UncertainExecution[]>;
   /** Decides an uncertain execution, once. Rejects with `not_found`, or `conflict` if it is not uncertain. */
   reconcile(executionId: string, record: EffectRecord, tenant: string | undefined): Promise<void>;
 }

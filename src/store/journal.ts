@@ -1,6 +1,13 @@
 import { AiError } from '../runtime/errors.js';
 import type { Json } from '../runtime/json.js';
-import type { EffectRecord, Intent, Journal, PriorEffect, UncertainExecution } from './contract.js';
+import type {
+  EffectRecord,
+  ExecutionQuery,
+  Intent,
+  Journal,
+  PriorEffect,
+  UncertainExecution,
+} from './contract.js';
 import type { Database } from './database.js';
 import type { Session } from './driver.js';
 import { leaseHolds } from './runs.js';
@@ -37,6 +44,10 @@ const toUncertain = (row: Row): UncertainExecution => ({
 
 const standing = (key: string): Sql => sql`idempotency_key = ${key} AND state <> 'void'`;
 
+/** Evidence is JSON text that starts with its state. */
+const isContradicted = sql`decided_at IS NOT NULL AND evidence IS NOT NULL
+  AND evidence NOT LIKE '{"state":"' || state || '"%'`;
+
 export function createJournal(database: Database): Journal {
   const { dialect } = database;
   const { now } = dialect;
@@ -63,13 +74,30 @@ export function createJournal(database: Database): Journal {
     return rows.length > 0;
   }
 
-  async function keepEvidence(session: Session, executionId: string, record: EffectRecord): Promise<void> {
+  async function keepEvidence(
+    session: Session,
+    executionId: string,
+    { state, result }: EffectRecord,
+  ): Promise<void> {
     // That a replica does not know either is no evidence, and must not replace any.
-    if (record.state === 'uncertain') return;
-    await session.query(
-      sql`UPDATE sluice_executions SET evidence = ${toText(record)} WHERE id = ${executionId}`,
-    );
+    if (state === 'uncertain') return;
+    // A decided execution's age starts again, or it could be pruned before the host has seen the evidence.
+    await session.query(sql`
+      UPDATE sluice_executions
+      SET evidence = ${toText({ state, result })}, decided_at = CASE WHEN decided_at IS NOT NULL THEN ${now} END
+      WHERE id = ${executionId}`);
   }
+
+  const list = (condition: Sql, { tenant, limit, after }: ExecutionQuery): Promise<UncertainExecution[]> =>
+    database.run({ after: JOURNAL }, async (session) => {
+      const rows = await session.query(sql`
+        SELECT id, idempotency_key, run_id, tenant, subject, tool, arguments, started_at, evidence
+        FROM sluice_executions
+        WHERE tenant = ${tenant} AND ${condition}
+          AND seq > COALESCE((SELECT seq FROM sluice_executions WHERE id = ${after} AND tenant = ${tenant}), 0)
+        ORDER BY seq LIMIT ${limit ?? 100}`);
+      return rows.map(toUncertain);
+    });
 
   return {
     begin(intent) {
@@ -114,16 +142,9 @@ export function createJournal(database: Database): Journal {
         return prior && toPrior(prior);
       }),
 
-    uncertain: ({ tenant, limit, after }) =>
-      database.run({ after: JOURNAL }, async (session) => {
-        const rows = await session.query(sql`
-          SELECT id, idempotency_key, run_id, tenant, subject, tool, arguments, started_at, evidence
-          FROM sluice_executions
-          WHERE tenant = ${tenant} AND ${isUncertain}
-            AND seq > COALESCE((SELECT seq FROM sluice_executions WHERE id = ${after} AND tenant = ${tenant}), 0)
-          ORDER BY seq LIMIT ${limit}`);
-        return rows.map(toUncertain);
-      }),
+    uncertain: (page) => list(isUncertain, page),
+
+    contradicted: (page) => list(isContradicted, page),
 
     reconcile: (executionId, record, tenant) =>
       database.run({ after: JOURNAL, writes: [OUTCOMES] }, async (session) => {

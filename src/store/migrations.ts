@@ -18,6 +18,7 @@ const MIGRATIONS: readonly ((dialect: SqlDialect) => Sql[])[] = [
       WHERE state <> 'void'`,
     sql`CREATE INDEX sluice_executions_open ON sluice_executions (tenant, seq) WHERE decided_at IS NULL`,
     sql`CREATE INDEX sluice_executions_decided ON sluice_executions (decided_at) WHERE decided_at IS NOT NULL`,
+    sql`CREATE INDEX sluice_executions_evidence ON sluice_executions (tenant, seq) WHERE evidence IS NOT NULL`,
 
     sql`CREATE TABLE sluice_runs (
       seq ${serial}, id TEXT NOT NULL UNIQUE, agent TEXT NOT NULL, version TEXT NOT NULL,

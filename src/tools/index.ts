@@ -1,6 +1,6 @@
 export type { Principal } from '../runtime/principal.js';
 export type { Issue } from '../schema/verdict.js';
-export type { EffectRecord, UncertainExecution } from '../store/contract.js';
+export type { EffectRecord, ExecutionQuery, UncertainExecution } from '../store/contract.js';
 export { fromTool, type ToolActorEvent, type ToolActorInput } from './embed.js';
 export { createToolExecutor, type ToolExecutor, type ToolExecutorOptions } from './executor.js';
 export type { McpToolDescriptor, McpToolListing, SkippedMcpTool } from './mcp/descriptors.js';

@@ -2,7 +2,7 @@ import { anything, boolean, field, integer, read, shape } from '../runtime/check
 import { AiError } from '../runtime/errors.js';
 import { boundedJson } from '../runtime/json.js';
 import { identifier } from '../runtime/principal.js';
-import type { EffectRecord, Journal, UncertainExecution } from '../store/contract.js';
+import type { EffectRecord, ExecutionQuery, Journal, UncertainExecution } from '../store/contract.js';
 import type { ExecutionSettings } from './execution.js';
 
 /** What the host found out about an uncertain execution. */
@@ -14,15 +14,13 @@ export interface Finding {
   readonly tenant?: string | undefined;
 }
 
-/** Finding out what uncertain executions did. Both methods need a store, and authenticate nobody. */
+/** Finding out what uncertain executions did. These methods need a store, and authenticate nobody. */
 export interface Reconciliation {
-  /** A tenant's uncertain executions, oldest first: `limit` of them (100), after the one whose id is `after`. */
-  uncertain(query: {
-    readonly tenant: string;
-    readonly limit?: number;
-    readonly after?: string;
-  }): Promise<UncertainExecution[]>;
-  /** Decides one, for good. A run that it stopped can then be resumed. */
+  /** A tenant's uncertain executions. */
+  uncertain(query: ExecutionQuery): Promise<UncertainExecution[]>;
+  /** A tenant's executions that were reconciled wrongly, as their `evidence` shows, until they are pruned. */
+  contradicted(query: ExecutionQuery): Promise<UncertainExecution[]>;
+  /** Decides an uncertain one, for good. A run that it stopped can then be resumed. */
   reconcile(executionId: string, finding: Finding): Promise<void>;
 }
 
@@ -48,8 +46,8 @@ export function reconciliation({ journal, maxResultBytes }: ExecutionSettings): 
   }
 
   return {
-    uncertain: async (given) =>
-      required().uncertain({ limit: 100, ...read(query, given, 'query', 'invalid_request') }),
+    uncertain: async (given) => required().uncertain(read(query, given, 'query', 'invalid_request')),
+    contradicted: async (given) => required().contradicted(read(query, given, 'query', 'invalid_request')),
     async reconcile(executionId, given) {
       const { record, tenant } = read(decision, given, 'finding', 'invalid_request');
       await required().reconcile(

@@ -89,7 +89,46 @@ describe.each(STORES)('the journal on $name', ({ create }) => {
     expect(await executor.uncertain({ tenant: 'acme' })).toMatchObject([
       { evidence: { state: 'succeeded', result: { receipt: 7 } } },
     ]);
+    expect(await executor.contradicted({ tenant: 'acme' })).toEqual([]);
   });
+
+  test.each([
+    { committed: false, late: 'succeeded', isListed: true },
+    { committed: true, late: 'void', isListed: true },
+    { committed: true, late: 'succeeded', isListed: false },
+    { committed: false, late: 'void', isListed: false },
+  ])(
+    'after a finding of committed: $committed, a handler that ends $late contradicts it: $isListed',
+    async ({ committed, late, isListed }) => {
+      let handler;
+      const db = await create();
+      const store = await db.open();
+      const { executor, session } = await payments(
+        store,
+        () => new Promise((succeed, fail) => (handler = { succeed, fail })),
+      );
+      const aborter = new AbortController();
+      const executing = session.execute('pay', {}, { signal: aborter.signal });
+      await vi.waitUntil(() => handler);
+      aborter.abort();
+      const { executionId } = await executing;
+      await executor.reconcile(executionId, { committed });
+      expect(await executor.contradicted({ tenant: 'acme' })).toEqual([]);
+
+      await db.age(120_000);
+      if (late === 'succeeded') handler.succeed('receipt');
+      else handler.fail(new ToolRefusal('Declined.'));
+      await executor.close();
+      await store.prune({ olderThanMs: 60_000 });
+
+      const evidence = late === 'void' ? { state: late } : { state: late, result: 'receipt' };
+      const listed = await executor.contradicted({ tenant: 'acme' });
+      expect(listed).toMatchObject(isListed ? [{ executionId, tool: 'pay', evidence }] : []);
+      expect(await executor.contradicted({ tenant: 'acme', after: executionId })).toEqual([]);
+      expect(await executor.contradicted({ tenant: 'other' })).toEqual([]);
+      expect(await executor.uncertain({ tenant: 'acme' })).toEqual([]);
+    },
+  );
 
   test('the handler does not run if the intent cannot be written in time', async () => {
     const db = await create();
