@@ -6,6 +6,7 @@ import { formatsFor } from './formats.js';
 import { canonical, everySchemaIn, toRegExp } from './keywords.js';
 import { stepsOf } from './references.js';
 import { tooLarge } from './size.js';
+import { untimed, type Trial } from './time-limit.js';
 import { rejection, type Verdict } from './verdict.js';
 
 /** Ajv's own compare objects pair by pair, and call a field named `valueOf` or `toString`. */
@@ -91,8 +92,15 @@ function explain(error: ErrorObject, value: Json | undefined): { steps: Property
   return { steps, message: listsValues ? `${message} ${JSON.stringify(schema)}` : message };
 }
 
+const tooSlow = (): Verdict => ({
+  ok: false,
+  issues: [
+    { path: '$', message: "took too long to check against the schema's patterns. Use shorter strings" },
+  ],
+});
+
 /** Compiles a normal schema, or throws `Invalid`. */
-export function ajvValidator(schema: JsonObject): (value: Json) => Verdict {
+export function ajvValidator(schema: JsonObject, trial: Trial = untimed): (value: Json) => Verdict {
   const schemas = everySchemaIn(schema);
   if (schemas.some(({ properties }) => Object.hasOwn(mapOf(properties), '__proto__'))) {
     // Ajv would leave it unchecked.
@@ -112,10 +120,11 @@ export function ajvValidator(schema: JsonObject): (value: Json) => Verdict {
   }
 
   return (value) => {
-    if (quick(value)) return { ok: true, value };
+    const passed = trial(quick, value);
+    if (passed !== false) return passed ? { ok: true, value } : tooSlow();
     const judge = isSmall(value) ? (thorough ??= build(schema, formats, true)) : quick;
-    if (judge !== quick) judge(value);
-    const verdict = rejection(judge.errors ?? [], (error) => explain(error, value));
+    const isLate = judge !== quick && trial(judge, value) === undefined;
+    const verdict = isLate ? tooSlow() : rejection(judge.errors ?? [], (error) => explain(error, value));
     // The errors hold the value, which must not stay alive in a cached validator.
     quick.errors = judge.errors = null;
     return verdict;

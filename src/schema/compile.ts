@@ -1,10 +1,11 @@
 import type { Json, JsonObject } from '../runtime/json.js';
 import { ajvValidator } from './ajv-validator.js';
-import { byIdentity } from './keywords.js';
+import { byIdentity, everySchemaIn } from './keywords.js';
 import { normalize } from './normalize.js';
 import { isSchemaPair, isStandardSchema, jsonSchemaOf, type StandardSchema } from './schema.js';
 import { freeze } from './snapshot.js';
 import { standardValidator } from './standard-validator.js';
+import { trialFor } from './time-limit.js';
 import type { Verdict } from './verdict.js';
 
 /** Any kind of schema, ready to be sent to a model and to judge its reply. */
@@ -40,7 +41,7 @@ const normalOf = byIdentity(intern);
 
 const compilePlain = byIdentity((jsonSchema: JsonObject): CompiledSchema => ({
   jsonSchema,
-  validate: ajvValidator(jsonSchema),
+  validate: ajvValidator(jsonSchema, trialFor(everySchemaIn(jsonSchema))),
 }));
 
 const compileStandard = byIdentity((schema: StandardSchema): CompiledSchema => ({

@@ -117,3 +117,30 @@ test('a tool whose schema is too large is skipped, and the rest are kept', async
   expect(tools.map(({ name }) => name)).toEqual(['small']);
   expect(skipped).toEqual([{ toolName: 'vast', reason: expect.stringContaining('over 5000 schemas') }]);
 });
+
+const BACKTRACKS = '^(a+)+$';
+const ALMOST = `${'a'.repeat(64)}!`;
+
+test.each([
+  ['pattern', { pattern: BACKTRACKS }, ALMOST, 'aaa'],
+  ['negated pattern', { not: { pattern: BACKTRACKS } }, ALMOST, 'b'],
+  ['patternProperties', { patternProperties: { [BACKTRACKS]: false } }, { [ALMOST]: 1 }, { b: 1 }],
+  ['pattern after another fault', { maxLength: 3, pattern: BACKTRACKS }, ALMOST, 'aaa'],
+])(
+  "a server's %s that backtracks is cut short, and the tool stays usable",
+  async (_what, schema, slow, good) => {
+    const { tools } = await listing([tool('find', { text: schema })]);
+    const executor = createToolExecutor({
+      authenticate: () => ({ tenant: 't', subject: 's' }),
+      tools: [defineTool({ ...tools[0], sideEffect: false, authorize: () => true, handler: () => {} })],
+    });
+    const session = await executor.session();
+    const { state, issues } = await session.execute('find', { text: slow });
+
+    expect([state, issues]).toEqual([
+      'invalid',
+      [{ path: '$', message: expect.stringContaining('too long to check') }],
+    ]);
+    expect((await session.execute('find', { text: good })).state).toBe('succeeded');
+  },
+);

@@ -422,3 +422,8 @@ test('a mutated document gives tools or an AiError, and never an error if nothin
   );
   expect(Math.min(seen.imported, seen.refused)).toBeGreaterThan(100);
 });
+
+test('arguments on which a pattern backtracks are refused, even where no match would pass', async () => {
+  const [operation] = importAll(posting({ type: 'string', not: { pattern: '^(a+)+$' } }));
+  expect(await accepts(operation, { body: `${'a'.repeat(64)}!` }, { body: 'b' })).toEqual([false, true]);
+});
