@@ -1,11 +1,12 @@
 // What the model sees of a chat is kept here. The browser's copy is only for display.
 import type { Message } from 'sluice-ai';
+import type { RunContext } from 'sluice-ai/agent';
 import type { Principal } from 'sluice-ai/tools';
 import { db } from './database.js';
 
 export interface Chat {
   readonly history: Message[];
-  /** The chat's run, while it waits to be resumed. */
+  /** The chat's run, from its first step until it is known to have ended. */
   readonly runId?: string | undefined;
 }
 
@@ -20,3 +21,14 @@ export async function saveChat({ tenant, subject }: Principal, id: string, chat:
     ON CONFLICT (tenant, subject, id) DO UPDATE SET chat = excluded.chat`;
   await db.query(sql, tenant, subject, id, JSON.stringify(chat));
 }
+
+/** What each run is told of its chat. */
+export interface ChatDeps {
+  readonly chatId: string;
+}
+
+/** The store forgets a conversation when its run ends, so a chat that is saved only afterwards can be lost to a crash. */
+export const saveProgress = (
+  { principal, deps, history, runId }: RunContext<ChatDeps>,
+  ...added: Message[]
+): Promise<void> => saveChat(principal!, deps.chatId, { history: [...history, ...added], runId });

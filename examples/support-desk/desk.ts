@@ -1,12 +1,13 @@
 // Everything that the desk asks of Sluice: a provider, two tools, an agent and a structured client.
 import { createOpenAICompatibleProvider, createRegistry, withRetry, type Budget } from 'sluice-ai';
-import { createAgent } from 'sluice-ai/agent';
+import { createAgent, type RunContext } from 'sluice-ai/agent';
 import { createInspector } from 'sluice-ai/inspect';
 import type { StoredAccount } from 'sluice-ai/store';
 import { createStructuredClient } from 'sluice-ai/structured';
 import { createScriptedProvider } from 'sluice-ai/testing';
 import { createToolExecutor, defineTool, ToolRefusal, type Principal } from 'sluice-ai/tools';
 import { z } from 'zod';
+import { saveProgress, type ChatDeps } from './chats.js';
 import { db } from './database.js';
 import { script } from './script.js';
 import { findOrder, payments, TENANTS } from './shop.js';
@@ -76,7 +77,12 @@ export const executor = createToolExecutor({
 export const agent = createAgent({
   name: 'support',
   version: '1',
-  instructions: "You work at a shop's support desk. Look an order up before you speak of it. Be brief.",
+  // A run waits for these two: the first before each request, and the second before it completes.
+  async instructions(context: RunContext<ChatDeps>) {
+    await saveProgress(context);
+    return "You work at a shop's support desk. Look an order up before you speak of it. Be brief.";
+  },
+  validators: [(answer, context) => saveProgress(context, { role: 'assistant', content: answer })],
   provider,
   executor,
   budget: budgetOf,

@@ -43,13 +43,14 @@ const IN_THE_WAY: Partial<Record<RunStatus, string>> = {
 
 const chat: Route = async ({ user, request, response }) => {
   const asked = await readChatRequest(request);
+  const caller = { host: user, deps: { chatId: asked.chatId } };
   const options = { messageId: asked.messageId, onEnd: remember(user, asked.chatId) };
 
   if (asked.kind === 'resume') {
     // The store decides between two presses of Approve, on this replica or any other.
     const { runId, decisions } = asked;
     await pipeChat(
-      (signal) => agent.resumeStream(runId, decisions, { host: user, signal }),
+      (signal) => agent.resumeStream(runId, decisions, { ...caller, signal }),
       response,
       options,
     );
@@ -62,7 +63,7 @@ const chat: Route = async ({ user, request, response }) => {
   // The user has moved on, so the approval that they passed over must not be usable later.
   if (saved.runId) await agent.cancel(saved.runId, { host: user });
   await pipeChat(
-    (signal) => agent.stream([asked.message], { host: user, history: saved.history, signal }),
+    (signal) => agent.stream([asked.message], { ...caller, history: saved.history, signal }),
     response,
     options,
   );
@@ -72,9 +73,13 @@ const chat: Route = async ({ user, request, response }) => {
 const goOn: Route = async ({ user, id, response }) => {
   const { runId } = await loadChat(user, id);
   if (!runId) throw new AiError('not_found', 'This chat has nothing to go on with.');
-  await pipeChat((signal) => agent.resumeStream(runId, [], { host: user, signal }), response, {
-    onEnd: remember(user, id),
-  });
+  await pipeChat(
+    (signal) => agent.resumeStream(runId, [], { host: user, deps: { chatId: id }, signal }),
+    response,
+    {
+      onEnd: remember(user, id),
+    },
+  );
 };
 
 const ticket: Route = async ({ user, id, response }) => {

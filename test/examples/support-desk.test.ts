@@ -1,5 +1,6 @@
 import { createScriptedServer } from 'sluice-ai/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { STORES } from '../support/stores.js';
 import { startDesk } from '../browser/desk-process.js';
 import { Chat } from '../ui/rig.js';
 
@@ -127,6 +128,37 @@ test.each(POSTGRES ? ['SQLite', 'PostgreSQL'] : ['SQLite'])(
     await Promise.all(chats.map((chat) => chat.answer(true)));
     expect(chats.filter(({ text }) => text.startsWith('Done'))).toHaveLength(1);
     expect((await overview(desk)).refunds).toHaveLength(1);
+  },
+  60_000,
+);
+
+test.each([
+  ['completed', 'Refunded', ['refundedCents', 'Refunded']],
+  ['failed', { error: { status: 400 } }, ['refundedCents']],
+])(
+  'a crash just after a run has %s loses nothing of the chat',
+  async (status, reply, remembered) => {
+    const toolCalls = [{ name: 'refund_order', arguments: { orderId: 'A-1001' } }];
+    const server = await createScriptedServer([{ toolCalls }, reply, 'Yes']);
+    onTestFinished(() => server.close());
+    const db = await STORES[0].create();
+    const model = { AI_BASE_URL: server.baseUrl, AI_API_KEY: 'key', AI_MODEL: 'small' };
+    const desk = await startDesk({ ...model, DATABASE_PATH: db.address.path });
+    const chat = chatAt(desk, 'acme');
+    await chat.sendMessage({ text: 'Refund A-1001' });
+    // The write that follows the run's end is lost, as in a crash. A failed run's row may be written after it.
+    await db.query(`CREATE TRIGGER crash BEFORE INSERT ON desk_chats WHEN NEW.chat NOT LIKE '%"runId"%'
+    BEGIN SELECT RAISE(ABORT, 'crashed'); END`);
+    await chat.answer(true);
+    expect(chat.error).toBeDefined();
+    await expect.poll(() => db.query('SELECT status FROM sluice_runs')).toEqual([{ status }]);
+    await desk.stop('SIGKILL');
+    await db.query('DROP TRIGGER crash');
+    await desk.start();
+
+    await chat.sendMessage({ text: 'Did it work?' });
+    const history = JSON.stringify(server.requests[2].body.messages);
+    expect(history.match(/Not run|refundedCents|Refunded/g)).toEqual(remembered);
   },
   60_000,
 );
