@@ -1,5 +1,5 @@
 import { createContext, Script, type Context } from 'node:vm';
-import type { Json, JsonObject } from '../runtime/json.js';
+import { mapOf, type Json, type JsonObject } from '../runtime/json.js';
 
 /*
  * A schema can come from a server, and one of its patterns can backtrack for years on a short string. No test of a
@@ -29,10 +29,24 @@ const timed: Trial = (passes, value) => {
   }
 };
 
-/** Formats are regular expressions too, and `url` takes quadratic time. */
-const runsPatterns = (schema: JsonObject): boolean =>
-  'pattern' in schema || 'patternProperties' in schema || 'format' in schema;
+/** Formats are regular expressions too. These take linear time, as `url` does not. */
+const QUICK_FORMAT = /^(date|time|date-time|uuid\d?|email|ipv4|int32|int64|float|double)$/;
 
-/** The timeout starts a thread each time, so only schemas that need it have it. */
+/** An escape that is no backreference, or a class. */
+const ONE_CHARACTER = /\\[^1-9k]|\[(?:\\.|[^\]\\])*\]/gs;
+
+/** Whether a pattern plainly takes linear time: it is short, anchored, and has no choice but one repeat's length. */
+function isQuick(pattern: string): boolean {
+  if (pattern.length > 100 || !pattern.startsWith('^')) return false;
+  const skeleton = pattern.replace(ONE_CHARACTER, 'x').replace(/x\{\d\d?\}/g, 'x');
+  return !/[|\\]|\)[*+?{]|[*+?{].*[*+?{]/s.test(skeleton);
+}
+
+const mayBeSlow = ({ format, pattern, patternProperties }: JsonObject): boolean =>
+  (typeof format === 'string' && !QUICK_FORMAT.test(format)) ||
+  (typeof pattern === 'string' && !isQuick(pattern)) ||
+  !Object.keys(mapOf(patternProperties)).every(isQuick);
+
+/** The timeout starts a thread each time, at twice the cost of a tool's execution, so most schemas go without. */
 export const trialFor = (schemas: readonly JsonObject[]): Trial =>
-  schemas.some(runsPatterns) ? timed : untimed;
+  schemas.some(mayBeSlow) ? timed : untimed;

@@ -123,6 +123,9 @@ const ALMOST = `${'a'.repeat(64)}!`;
 
 test.each([
   ['pattern', { pattern: BACKTRACKS }, ALMOST, 'aaa'],
+  ['row of repeats', { pattern: `^${'a*'.repeat(20)}$` }, ALMOST, 'aaa'],
+  ['counted group', { pattern: String.raw`^([a]+){20}$` }, ALMOST, 'a'.repeat(20)],
+  ['unanchored pattern', { pattern: 'a+$' }, ALMOST.padStart(200_000, 'a'), 'aaa'],
   ['negated pattern', { not: { pattern: BACKTRACKS } }, ALMOST, 'b'],
   ['patternProperties', { patternProperties: { [BACKTRACKS]: false } }, { [ALMOST]: 1 }, { b: 1 }],
   ['pattern after another fault', { maxLength: 3, pattern: BACKTRACKS }, ALMOST, 'aaa'],
