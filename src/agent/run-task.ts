@@ -16,7 +16,7 @@ import type { TaskDetails } from '../runtime/details.js';
 import { AiError, toAiError } from '../runtime/errors.js';
 import type { Principal } from '../runtime/principal.js';
 import { stopError, type StopCode } from '../runtime/task.js';
-import { concludeTurn } from './conclude-step.js';
+import { concludeTurn, filePlainTurn } from './conclude-step.js';
 import { errorFor, resultOf, runError, type AnyRunResult } from './ending.js';
 import { requestTurn } from './model-step.js';
 import { checkpointOf, openRun, type Opener, type RunRequest } from './opening.js';
@@ -114,6 +114,7 @@ export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {
     this.#step(true, async () => {
       try {
         await executeTurn(this.#run!);
+        filePlainTurn(this.#run!);
       } catch (error) {
         // The journal refuses a cancelled run as it does a lapsed lease. The run's row says which it was.
         if (toAiError(error).code === 'lease_lost')

@@ -30,7 +30,7 @@ export class ExecutorCore {
   }
 
   tools(): ToolEntry[] {
-    return Array.from(this.#registered.values(), ({ tool }) => tool);
+    return [...this.#registered.values()].map(({ tool }) => tool);
   }
 
   find(name: string): ToolEntry | undefined {

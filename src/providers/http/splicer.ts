@@ -3,6 +3,9 @@ import type { JsonObject } from '../../runtime/json.js';
 import { schemaBytes } from '../../schema/snapshot.js';
 import type { Inline } from './codec.js';
 
+/** A smaller schema is written out sooner than it is spliced in. */
+const MIN_PIECE_BYTES = 512;
+
 /** Spares a body's large, ready-made pieces the trip through `JSON.stringify`, by giving it stand-ins for them. */
 export class Splicer {
   /** Base64, or a schema's JSON. */
@@ -13,7 +16,8 @@ export class Splicer {
   readonly media: Inline = (base64) => this.#standIn(base64);
 
   schema(schema: JsonObject): JsonObject {
-    return { $ref: this.#standIn(schemaBytes(schema)) };
+    const bytes = schemaBytes(schema);
+    return bytes.length < MIN_PIECE_BYTES ? schema : { $ref: this.#standIn(bytes) };
   }
 
   /** The body's bytes, with each piece in its place. `checkSize` is asked before a large buffer is made. */
