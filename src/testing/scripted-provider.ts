@@ -103,6 +103,7 @@ async function* play(reply: ScriptedProviderReply, turn: Turn): AsyncGenerator<R
 
 /** Spelled out and read back as a vendor's would be, so that a test meets the codes that production does. */
 function vendorError(name: string, reply: ReplyContent): AiProviderError {
-  const { body, ...head } = renderReply('openai-chat', reply, { stream: false });
+  const { status, headers, body } = renderReply('openai-chat', reply, { stream: false });
+  const head = { status, headers: (field: string) => headers[field] };
   return new Failures(name, name, name, []).fromVendor(failureOf(JSON.parse(body) as Json), head);
 }

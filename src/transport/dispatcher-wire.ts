@@ -1,9 +1,13 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import type { Transform } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import type { Connections } from './connections.js';
-import { header, type Headers } from './headers.js';
+import type { Headers } from './headers.js';
 import { inflaterFor } from './inflater.js';
 import type { HttpRequest, ReplyListener, Wire } from './wire.js';
+
+const firstOf = (value: string | string[] | undefined): string | undefined =>
+  Array.isArray(value) ? value[0] : value;
 
 /** An exchange through undici's lowest interface, which hands over bytes with no stream in between. */
 export class DispatcherWire implements Wire, Dispatcher.DispatchHandler {
@@ -62,11 +66,16 @@ export class DispatcherWire implements Wire, Dispatcher.DispatchHandler {
     this.sent = true;
   }
 
-  onResponseStart(controller: Dispatcher.DispatchController, status: number, headers: Headers): void {
+  onResponseStart(
+    controller: Dispatcher.DispatchController,
+    status: number,
+    fields: IncomingHttpHeaders,
+  ): void {
     if (status < 200) return;
+    const headers: Headers = (name) => firstOf(fields[name]);
     this.#controller = controller;
     this.sent = true;
-    this.#inflater = inflaterFor(header(headers, 'content-encoding'))
+    this.#inflater = inflaterFor(headers('content-encoding'))
       ?.on('data', (bytes: Buffer) => this.#listener?.onBytes(bytes))
       .on('drain', () => this.#resumeSocket())
       .on('error', (error) => this.#fail(error))

@@ -58,7 +58,7 @@ export class FetchWire implements Wire {
     const reader = (this.#reader = response.body?.getReader());
     signal.throwIfAborted();
     const redirected = response.redirected || response.type === 'opaqueredirect';
-    listener.onHead(redirected ? 302 : response.status, Object.fromEntries(response.headers));
+    listener.onHead(redirected ? 302 : response.status, (name) => response.headers.get(name) ?? undefined);
     for (;;) {
       if (this.#gate.reopened) await this.#gate.reopened;
       const chunk = await reader?.read();

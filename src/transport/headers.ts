@@ -1,16 +1,11 @@
 import { field, Invalid, matching, record, type Check } from '../runtime/check.js';
 
-/** Headers with lower-case names. */
-export type Headers = Readonly<Record<string, string | string[] | undefined>>;
-
-export function header(headers: Headers, name: string): string | undefined {
-  const value = headers[name];
-  return Array.isArray(value) ? value[0] : value;
-}
+/** Gives the value of a reply's header, by its name in lower case. */
+export type Headers = (name: string) => string | undefined;
 
 /** The media type of a reply, without its parameters. */
 export function mediaType(headers: Headers): string {
-  const value = header(headers, 'content-type') ?? '';
+  const value = headers('content-type') ?? '';
   const end = value.indexOf(';');
   return (end === -1 ? value : value.slice(0, end)).trim().toLowerCase();
 }

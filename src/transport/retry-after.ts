@@ -1,4 +1,4 @@
-import { header, type Headers } from './headers.js';
+import type { Headers } from './headers.js';
 
 const amount = (text: string | undefined): number | undefined =>
   text !== undefined && /^\d{1,15}(\.\d+)?$/.test(text.trim()) ? Number(text) : undefined;
@@ -17,10 +17,10 @@ const httpDate = (text: string | undefined): number =>
 
 /** The wait that a reply's headers ask for. */
 export function retryAfterMs(headers: Headers): number | undefined {
-  const retryAfter = header(headers, 'retry-after');
-  const delayMs = amount(header(headers, 'retry-after-ms')) ?? secondsToMs(retryAfter);
+  const retryAfter = headers('retry-after');
+  const delayMs = amount(headers('retry-after-ms')) ?? secondsToMs(retryAfter);
   if (delayMs !== undefined) return delayMs;
   // A date is read against the server's own clock, which ours may not agree with.
-  const untilDate = httpDate(retryAfter) - (httpDate(header(headers, 'date')) || Date.now());
+  const untilDate = httpDate(retryAfter) - (httpDate(headers('date')) || Date.now());
   return Number.isNaN(untilDate) ? undefined : Math.max(0, untilDate);
 }

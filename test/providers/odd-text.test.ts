@@ -11,6 +11,38 @@ describe.each(PROTOCOLS)('$protocol', (row) => {
     );
   });
 
+  test.each([31, 33, 47, 49, 65])(
+    'a history of %i messages arrives whole, with its media and tools',
+    async (length) => {
+      const { provider, server } = await setUp(row, ['Hello']);
+      const said = (at) => `<${at} "],😀\ud83d>`;
+      const image = (at) => ({ type: 'image', mimeType: 'image/png', data: Buffer.from(`image ${at}.`) });
+      const history = Array.from({ length }, (_, at) =>
+        at % 2 === 0
+          ? { role: 'user', content: [{ type: 'text', text: said(at) }, image(at)] }
+          : { role: 'assistant', content: said(at) },
+      );
+      const tools = history.map((_, at) => ({
+        name: `t${at}`,
+        schema: { type: 'object', description: said(at).repeat(at * 2) },
+      }));
+      const numbers = history.map((_, at) => at);
+      await provider.chat(history, { tools, providerOptions: { 'odd "name"': numbers } });
+
+      const { body } = server.requests[0];
+      const turns = (body.messages ?? body.input ?? body.contents).map((turn) => JSON.stringify(turn));
+      const sent = (text) => JSON.stringify(text.toWellFormed());
+      expect(turns).toEqual(numbers.map((at) => expect.stringContaining(sent(said(at)))));
+      for (const at of numbers) {
+        expect(turns[at].includes(image(at).data.toString('base64'))).toBe(at % 2 === 0);
+        expect(JSON.stringify(body.tools)).toContain(
+          `{"type":"object","description":${sent(tools[at].schema.description)}}`,
+        );
+      }
+      expect(body['odd "name"']).toEqual(numbers);
+    },
+  );
+
   test('arguments that repeat a key are invalid, unless they came as an object and only the last was shown', async () => {
     const text = '{"to":{"id":"first","id":"last"}}';
     const { provider } = await setUp(row, [{ toolCalls: [{ name: 'pay', arguments: text }] }]);

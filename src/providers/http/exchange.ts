@@ -129,6 +129,8 @@ export class Exchange implements Transmission, ReplyListener {
     } catch (thrown) {
       return this.#link.fail(this.#observed(thrown));
     }
+    // After a long wait this object is old, and would keep the reply's text and bytes until a full collection.
+    this.#reader = this.#reply = this.#decoder = this.#head = undefined;
     this.#link.succeed(result);
   }
 

@@ -1,6 +1,6 @@
 import { clip } from '../../runtime/clip.js';
 import { AiProviderError, type AiErrorCode, type AiProviderErrorFacts } from '../../runtime/errors.js';
-import { header, type Headers } from '../../transport/headers.js';
+import type { Headers } from '../../transport/headers.js';
 import { isCorruption } from '../../transport/inflater.js';
 import { retryAfterMs } from '../../transport/retry-after.js';
 import { causeCode } from '../../transport/wire.js';
@@ -86,7 +86,7 @@ export class Failures {
     const waitMs = retryAfterMs(head.headers) ?? failure.retryAfterMs;
     const code = classify(failure, head.status, waitMs !== undefined);
     const shouldRetry =
-      head.status >= 400 && code !== 'quota_exceeded' ? header(head.headers, 'x-should-retry') : undefined;
+      head.status >= 400 && code !== 'quota_exceeded' ? head.headers('x-should-retry') : undefined;
     return this.error(code, this.#advice(code, head.status), head, {
       retryable: shouldRetry === 'true' || (shouldRetry === 'false' ? false : undefined),
       retryAfterMs: waitMs,
@@ -95,9 +95,7 @@ export class Failures {
   }
 
   requestId(headers: Headers): string | undefined {
-    return this.token(
-      header(headers, 'x-request-id') ?? header(headers, 'request-id') ?? header(headers, 'apim-request-id'),
-    );
+    return this.token(headers('x-request-id') ?? headers('request-id') ?? headers('apim-request-id'));
   }
 
   /** Lets through a vendor's code or id, but no sentence, which might quote the prompt, and no secret. */

@@ -2,10 +2,11 @@ import type { Protocol } from '../../model/messages.js';
 import type { ModelRequest } from '../../model/request.js';
 import { field, Invalid, isRecord, read } from '../../runtime/check.js';
 import { AiError } from '../../runtime/errors.js';
-import { setField, toJsonText, type JsonObject } from '../../runtime/json.js';
+import { setField, type JsonObject } from '../../runtime/json.js';
 import type { Dialect } from '../../schema/dialect-rules.js';
 import { toDialect } from '../../schema/to-dialect.js';
 import type { Codec } from './codec.js';
+import { jsonSlices } from './json-slices.js';
 import { Splicer } from './splicer.js';
 
 /** Servers written in Go ignore the case of a field's name, and Google's take it in snake case too. */
@@ -85,5 +86,5 @@ export function encodeBody(
     const check = (extras: unknown): JsonObject => unreserved(extras as JsonObject, codec);
     body = merged(body, read(check, request.providerOptions, 'options.providerOptions', 'invalid_request'));
   }
-  return splicer.join(toJsonText(body), (bytes) => checkSize(bytes, maxRequestBytes));
+  return splicer.join(jsonSlices(body), (bytes) => checkSize(bytes, maxRequestBytes));
 }

@@ -1,7 +1,7 @@
 import { isRecord, type Invalid } from '../../runtime/check.js';
 import { parseJson, tryParseJson, type Json, type JsonObject } from '../../runtime/json.js';
 import { BadReply, decodeUtf8, joinChunks } from '../../transport/body.js';
-import { header, mediaType, type Headers } from '../../transport/headers.js';
+import { mediaType, type Headers } from '../../transport/headers.js';
 import { SseReader } from '../../transport/sse.js';
 import type { ReplyLimits } from './server.js';
 
@@ -49,7 +49,7 @@ export class Reply {
 
   open(status: number, headers: Headers): BodyReader {
     this.status = status;
-    this.sessionId ??= header(headers, 'mcp-session-id');
+    this.sessionId ??= headers('mcp-session-id');
     const { maxResponseBytes } = this.#limits;
     const reader = this.#readerFor(mediaType(headers));
     return {
