@@ -19,7 +19,7 @@ const SURROGATE = /[\ud800-\udfff]/;
 
 class ExactTokenizer extends Tokenizer {
   constructor() {
-    super({ emitPartialTokens: true });
+    super({ emitPartialTokens: true, stringBufferSize: 256 });
     // Its own decoder takes a U+FEFF in a string for a byte order mark and drops it. No option says otherwise.
     (this['bufferedString'] as { decoder: unknown }).decoder = new TextDecoder('utf-8', { ignoreBOM: true });
   }
