@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { Transform } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import type { Connections } from './connections.js';
+import { Gatherer } from './gatherer.js';
 import type { Headers } from './headers.js';
 import { inflaterFor } from './inflater.js';
 import type { HttpRequest, ReplyListener, Wire } from './wire.js';
@@ -14,6 +15,7 @@ export class DispatcherWire implements Wire, Dispatcher.DispatchHandler {
   sent = false;
   readonly #origin: string;
   readonly #connections: Connections;
+  readonly #gatherer = new Gatherer((bytes) => this.#pass(bytes));
   /** Unset once it has heard the end. */
   #listener: ReplyListener | undefined;
   /** Unset once it has been given back. */
@@ -83,20 +85,26 @@ export class DispatcherWire implements Wire, Dispatcher.DispatchHandler {
     this.#listener?.onHead(status, headers);
   }
 
-  onResponseData(controller: Dispatcher.DispatchController, bytes: Buffer): void {
-    if (!this.#inflater) this.#listener?.onBytes(bytes);
-    else if (!this.#inflater.write(bytes)) controller.pause();
+  onResponseData(_controller: unknown, bytes: Buffer): void {
+    this.#gatherer.push(bytes);
   }
 
   onResponseEnd(): void {
     this.#giveBack(true);
+    this.#gatherer.flush();
     if (this.#inflater) this.#inflater.end();
     else this.#end();
   }
 
   onResponseError(_controller: unknown, error: Error): void {
     this.#controller = undefined;
+    this.#gatherer.flush();
     this.#fail(error);
+  }
+
+  #pass(bytes: Uint8Array): void {
+    if (!this.#inflater) this.#listener?.onBytes(bytes);
+    else if (!this.#inflater.write(bytes)) this.#controller?.pause();
   }
 
   #resumeSocket(): void {
