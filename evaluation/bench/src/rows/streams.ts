@@ -15,7 +15,8 @@ export const streamRows: readonly Row[] = [
     id: 'paced',
     title: '100 streams at once, 60 deltas 5 ms apart',
     metric: 'cpu',
-    workload: { ...stream, atOnce: 100, warmUp: 200, deltas: 60, paceMs: 5, limits: { maxConcurrent: 100 } },
+    // A round has so few streams that everyone's compiler is still at work after a thousand.
+    workload: { ...stream, atOnce: 100, warmUp: 2000, deltas: 60, paceMs: 5, limits: { maxConcurrent: 100 } },
     target: { kind: 'peers', atLeast: 2 },
   },
   {

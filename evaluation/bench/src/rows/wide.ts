@@ -17,8 +17,10 @@ export const wideRows: readonly Row[] = [
   row('stacked-stream', '300-delta stream under limit, fallback and retry', { ...stream, stacked: true }),
   row('many-tools', '64 tools with 3 KB schemas', { ...bufferedCall, tools: 64, atOnce: 8, warmUp: 1000 }),
   row('long-history', '2,000-message history', { ...bufferedCall, messages: 2000, atOnce: 4, warmUp: 200 }),
-  // Last in these processes, so that no other row runs on code that has seen two transports.
-  row('fetch', 'Buffered call by an injected `fetch`', { ...bufferedCall, fetch: 'plain' }),
+  {
+    ...row('fetch', 'Buffered call by an injected `fetch`', { ...bufferedCall, fetch: 'plain' }),
+    isolated: true,
+  },
   {
     id: 'cold',
     title: 'Import to first answer in a new process (wall time)',

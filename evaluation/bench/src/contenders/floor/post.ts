@@ -1,4 +1,5 @@
-import { Pool } from 'undici';
+// Its main entry would put a faster dispatcher under Node's `fetch` than the others have.
+import Pool from 'undici/lib/dispatcher/pool.js';
 import type { Setup } from '../contender.js';
 
 export type Post = (body: string, onData: (chunk: Uint8Array) => void) => Promise<void>;
