@@ -10,6 +10,9 @@ export const operations = {
   object: { family: 'structured', reply: 'buffered' },
   partial: { family: 'structured', reply: 'streamed' },
   run: { family: 'agent', reply: 'buffered' },
+  // With no tool to call, the peers' cheapest form of this is their plain stream.
+  streamedRun: { family: 'agent', reply: 'streamed' },
+
   relay: { family: 'relay', reply: 'streamed' },
   execute: { family: 'tools', reply: 'none' },
   reserve: { family: 'store', reply: 'none' },
@@ -36,7 +39,7 @@ export interface Workload {
   readonly deltas?: number;
   readonly cjk?: boolean;
   /** The answer is JSON of this shape and about this size, in deltas of 16 bytes. */
-  readonly document?: { readonly shape: 'array' | 'string'; readonly bytes: number };
+  readonly document?: { readonly shape: 'array' | 'string' | 'fields'; readonly bytes: number };
   /** The answer is spread over the arguments of this many tool calls. */
   readonly toolCalls?: number;
   /** The model asks for a tool this many times, one after another, before it answers. */
@@ -57,12 +60,14 @@ export interface Workload {
   readonly postgresUrl?: string;
   readonly oldRows?: number;
 
-  /** Sluice only: the method to use in place of `chatResult` or `stream`. */
-  readonly method?: 'chat' | 'streamEvents';
+  /** Sluice only: the method to use in place of `chatResult`, `stream` or a structured client. */
+  readonly method?: 'chat' | 'streamEvents' | 'chatResult';
   /** Sluice only: limits to use in place of the defaults. */
   readonly limits?: { readonly maxConcurrent: number; readonly maxQueued?: number };
   /** Sluice only: put a limit, a fallback and a retry around the provider. */
   readonly stacked?: boolean;
+  /** Sluice only: put a breaker and a rate limit around the provider, and give each call a budget. */
+  readonly guarded?: boolean;
   /** Sluice only: what watches the provider's registry. By default, nothing. */
   readonly observer?: 'inspector' | 'otel';
 }

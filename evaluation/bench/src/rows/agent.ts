@@ -1,20 +1,39 @@
-import type { Row } from '../row.js';
+import { usualTarget, type Row } from '../row.js';
+import type { Workload } from '../workload.js';
+import { stream } from './streams.js';
 
-const onChat = { metric: 'cpu', protocols: ['openai-chat'], contenders: ['sluice', 'openai', 'ai'] } as const;
+const withPeers = { metric: 'cpu', contenders: ['sluice', 'openai', 'anthropic', 'google', 'ai'] } as const;
+const onChat = { ...withPeers, protocols: ['openai-chat'] } as const;
+
+const run: Workload = { operation: 'run', atOnce: 32, warmUp: 3000, deltas: 60, steps: 4 };
 
 export const agentRows: readonly Row[] = [
   {
-    ...onChat,
+    ...withPeers,
     id: 'run',
     title: 'Agent run of four tool steps',
-    workload: { operation: 'run', atOnce: 32, warmUp: 3000, deltas: 60, steps: 4 },
+    workload: run,
     target: { kind: 'peers', atLeast: 2 },
+  },
+  {
+    ...onChat,
+    id: 'typed-run',
+    title: 'Agent run of four tool steps and typed output',
+    workload: { ...run, document: { shape: 'array', bytes: 200 } },
+    target: usualTarget,
+  },
+  {
+    metric: 'cpu',
+    id: 'streamed-run',
+    title: '300-delta stream by `agent.stream`',
+    workload: { ...stream, operation: 'streamedRun' },
+    target: usualTarget,
   },
   {
     ...onChat,
     id: 'long-run',
     title: 'Agent run of 100 tool steps',
-    workload: { operation: 'run', atOnce: 2, warmUp: 100, deltas: 60, steps: 100 },
+    workload: { ...run, atOnce: 2, warmUp: 100, steps: 100 },
     target: { kind: 'peers', atLeast: 1 },
   },
 ];

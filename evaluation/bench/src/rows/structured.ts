@@ -3,6 +3,13 @@ import type { Workload } from '../workload.js';
 
 const onChat = { metric: 'cpu', protocols: ['openai-chat'] } as const;
 
+const object: Workload = {
+  operation: 'object',
+  atOnce: 32,
+  warmUp: 15_000,
+  document: { shape: 'array', bytes: 200 },
+};
+
 function partial(shape: 'array' | 'string', bytes: number, inTurns: boolean): Workload {
   return {
     operation: 'partial',
@@ -26,11 +33,35 @@ function tenfold(shape: 'array' | 'string', inTurns: boolean): Row {
 
 export const structuredRows: readonly Row[] = [
   {
-    ...onChat,
+    metric: 'cpu',
     id: 'object',
     title: 'Small buffered object',
-    workload: { operation: 'object', atOnce: 32, warmUp: 15_000, document: { shape: 'array', bytes: 200 } },
+    workload: object,
     target: { kind: 'peers', atLeast: 2 },
+  },
+  {
+    ...onChat,
+    id: 'output',
+    title: 'Small buffered object by `chatResult`',
+    workload: { ...object, method: 'chatResult' },
+    target: usualTarget,
+  },
+  {
+    ...onChat,
+    id: 'large-schema',
+    title: 'Object of 200 fields, with a 30 KB schema',
+    workload: { ...object, warmUp: 2000, document: { shape: 'fields', bytes: 5000 } },
+    target: usualTarget,
+  },
+  {
+    metric: 'cpu',
+    id: 'short-partial',
+    title: 'Partial output of 4 KB',
+    workload: { ...partial('array', 4000, false), warmUp: 500 },
+    target: usualTarget,
+    // On these, the official SDKs give no snapshots of a text's JSON.
+    protocols: ['openai-responses', 'anthropic', 'gemini'],
+    contenders: ['sluice', 'ai'],
   },
   {
     ...onChat,

@@ -15,6 +15,14 @@ export const wideRows: readonly Row[] = [
   row('events', '300-delta stream by `streamEvents`', { ...stream, method: 'streamEvents' }),
   row('cjk', '300-delta stream of CJK text', { ...stream, cjk: true }),
   row('stacked-stream', '300-delta stream under limit, fallback and retry', { ...stream, stacked: true }),
+  {
+    ...row('guarded', 'Buffered call under breaker, rate limit and budget', {
+      ...bufferedCall,
+      guarded: true,
+    }),
+    protocols: ['openai-chat'],
+  },
+
   row('many-tools', '64 tools with 3 KB schemas', { ...bufferedCall, tools: 64, atOnce: 8, warmUp: 1000 }),
   row('long-history', '2,000-message history', { ...bufferedCall, messages: 2000, atOnce: 4, warmUp: 200 }),
   {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import type { IncomingMessage } from 'node:http';
 import { apiKey, endpoint, prompt } from '../content.js';
+import { document } from '../work/documents.js';
 import { offeredTools, orderTool, receipt } from '../work/tools.js';
 import { isStreamed, type Protocol, type Workload } from '../workload.js';
 
@@ -9,19 +10,10 @@ export type RequestCheck = (request: IncomingMessage, body: Buffer) => number;
 
 interface Body {
   readonly stream?: boolean;
-  readonly messages?: readonly Message[];
-  readonly input?: readonly Message[];
-  readonly contents?: readonly Message[];
+  readonly messages?: readonly unknown[];
+  readonly input?: readonly unknown[];
+  readonly contents?: readonly unknown[];
   readonly tools?: unknown;
-  readonly response_format?: {
-    readonly json_schema?: { readonly schema?: { readonly properties?: object } };
-  };
-}
-
-interface Message {
-  readonly role?: string;
-  readonly content?: unknown;
-  readonly parts?: unknown;
 }
 
 /** Every string under `value`, so that one check serves four shapes of request. */
@@ -45,20 +37,20 @@ function checkBody(protocol: Protocol, workload: Workload, body: Body): number {
     assert.equal(body.stream ?? false, isStreamed(workload), 'The stream flag is wrong.');
   const { history, question, image } = prompt(workload);
   const messages = body.messages ?? body.input ?? body.contents ?? [];
-  const results = messages.filter(({ role }) => role === 'tool');
-  const turns = history.length + 1 + 2 * results.length;
+  const receipts = Array.from({ length: workload.steps ?? 0 }, (_, step) => receipt(step)).slice(
+    0,
+    Math.max(0, messages.length - history.length - 1) / 2,
+  );
+  const turns = history.length + 1 + 2 * receipts.length;
   // A client may join the two user turns at the end of an even history.
   const counts = turns % 2 === 0 ? [turns, turns - 1] : [turns];
   assert.ok(counts.includes(messages.length), `The request has ${messages.length} messages.`);
-  assertInOrder(
-    messages.map((message) => message.content ?? message.parts),
-    [
-      ...history.map((turn) => turn.content),
-      question,
-      ...(image ? [image.toString('base64')] : []),
-      ...results.map((_, step) => receipt(step)),
-    ],
-  );
+  assertInOrder(messages, [
+    ...history.map((turn) => turn.content),
+    question,
+    ...(image ? [image.toString('base64')] : []),
+    ...receipts,
+  ]);
 
   const offered = new Set(strings(body.tools));
   const tools = strings(workload.steps ? orderTool : offeredTools(workload));
@@ -66,11 +58,13 @@ function checkBody(protocol: Protocol, workload: Workload, body: Body): number {
     tools.every((text) => offered.has(text)),
     'Part of a tool is missing.',
   );
+  const json = JSON.stringify(body);
+  const fields = workload.document ? Object.keys(document(workload.document)) : [];
   assert.ok(
-    !workload.document || body.response_format?.json_schema?.schema?.properties,
-    'The schema is missing.',
+    fields.every((name) => json.includes(`"${name}":{`)),
+    'Part of the schema is missing.',
   );
-  return results.length;
+  return receipts.length;
 }
 
 export function createRequestCheck(protocol: Protocol, workload: Workload): RequestCheck {
@@ -79,7 +73,7 @@ export function createRequestCheck(protocol: Protocol, workload: Workload): Requ
   const acceptedByLength = new Map<number, { bytes: Buffer; step: number }>();
 
   return ({ url, headers }, bytes) => {
-    assert.equal(url, path);
+    assert.equal(url?.replace('?beta=true', ''), path);
     const key = headers.authorization ?? headers['x-api-key'] ?? headers['x-goog-api-key'];
     assert.ok(key?.includes(apiKey), 'The request has no key.');
     const accepted = acceptedByLength.get(bytes.length);

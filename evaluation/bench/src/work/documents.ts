@@ -9,7 +9,7 @@ export interface Task {
   readonly tags: string[];
 }
 
-export type Document = { readonly tasks: Task[] } | { readonly text: string };
+export type Document = { readonly tasks: Task[] } | Readonly<Record<string, string>>;
 
 // In ASCII, so that a delta of 16 characters has 16 bytes.
 const words = (count: number, seed: number): string =>
@@ -19,6 +19,10 @@ const words = (count: number, seed: number): string =>
 
 export function document({ shape, bytes }: NonNullable<Workload['document']>): Document {
   if (shape === 'string') return { text: words(bytes / 2, 1).slice(0, bytes) };
+  if (shape === 'fields')
+    return Object.fromEntries(
+      Array.from({ length: bytes / 25 }, (_, at) => [`field_${at}`, words(2, at + 1)]),
+    );
   const next = generator(1);
   const tasks: Task[] = [];
   for (let size = 0; size < bytes; size += JSON.stringify(tasks.at(-1)).length + 1) {

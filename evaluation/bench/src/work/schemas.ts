@@ -1,7 +1,8 @@
 // The zod schemas, which are the same on every side. Only the rows that validate load this file.
 import { z } from 'zod';
+import { prose } from '../content.js';
 import type { Workload } from '../workload.js';
-import type { Document } from './documents.js';
+import { document, type Document } from './documents.js';
 
 const task = z.object({
   id: z.number().int(),
@@ -11,8 +12,14 @@ const task = z.object({
   tags: z.array(z.string()),
 });
 
-export function documentSchema({ document }: Workload): z.ZodType<Document> {
-  return document?.shape === 'string' ? z.object({ text: z.string() }) : z.object({ tasks: z.array(task) });
+export function documentSchema(workload: Workload): z.ZodType<Document> {
+  const { shape } = workload.document!;
+  if (shape === 'array') return z.object({ tasks: z.array(task) });
+  if (shape === 'string') return z.object({ text: z.string() });
+  const fields = Object.keys(document(workload.document!)).map(
+    (name, at) => [name, z.string().describe(prose(20, at + 1).join(''))] as const,
+  );
+  return z.object(Object.fromEntries(fields));
 }
 
 export const orderArguments = z.object({

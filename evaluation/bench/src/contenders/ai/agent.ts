@@ -1,5 +1,5 @@
-import { generateText, isStepCount, tool } from 'ai';
-import { orderArguments } from '../../work/schemas.js';
+import { generateText, isStepCount, Output, tool } from 'ai';
+import { documentSchema, orderArguments } from '../../work/schemas.js';
 import { findOrder, orderTool } from '../../work/tools.js';
 import { requestsPerOperation } from '../../workload.js';
 import type { Operation, Setup } from '../contender.js';
@@ -10,8 +10,14 @@ export function run(setup: Setup): Operation {
   const { name, description } = orderTool;
   const tools = { [name]: tool({ description, inputSchema: orderArguments, execute: findOrder }) };
   const stopWhen = isStepCount(requestsPerOperation(setup.workload));
-  return async (emit) =>
-    emit(
-      (await generateText({ model, messages: messages(setup.prompt), tools, stopWhen, ...settings })).text,
-    );
+  const typed = setup.workload.document && {
+    output: Output.object({ schema: documentSchema(setup.workload) }),
+  };
+  const options = { model, tools, stopWhen, ...typed, ...settings };
+  return async (emit) => {
+    const result = await generateText({ messages: messages(setup.prompt), ...options });
+    emit(typed ? JSON.stringify(result.output) : result.text);
+  };
 }
+
+export { stream as streamedRun } from './calls.js';

@@ -4,7 +4,7 @@ import { anthropicBody } from '../bodies.js';
 import type { Operation, Setup } from '../contender.js';
 import { anthropicNotes } from '../notes.js';
 
-function connect({ origin, injected }: Setup): Anthropic {
+export function connect({ origin, injected }: Setup): Anthropic {
   return new Anthropic({ apiKey, baseURL: origin, maxRetries: 0, ...injected });
 }
 

@@ -1,22 +1,27 @@
-import { GoogleGenAI, type GenerateContentParameters, type Models } from '@google/genai';
+import {
+  GoogleGenAI,
+  type GenerateContentConfig,
+  type GenerateContentParameters,
+  type Models,
+} from '@google/genai';
 import { apiKey, maxTokens } from '../../content.js';
 import { geminiContents, geminiTools } from '../bodies.js';
 import type { Operation, Setup } from '../contender.js';
 import { geminiNotes } from '../notes.js';
 
 // This SDK retries only when it is given `retryOptions`.
-function connect({ origin, injected }: Setup): Models {
+export function connect({ origin, injected }: Setup): Models {
   return new GoogleGenAI({ apiKey, httpOptions: { baseUrl: origin, apiVersion: 'v1beta', ...injected } })
     .models;
 }
 
-function parameters(setup: Setup): () => GenerateContentParameters {
+export function parameters(setup: Setup, config?: GenerateContentConfig): () => GenerateContentParameters {
   const contents = geminiContents(setup);
   const tools = geminiTools(setup);
   return () => ({
     model: setup.model,
     contents: contents(),
-    config: { maxOutputTokens: maxTokens, ...tools },
+    config: { maxOutputTokens: maxTokens, ...tools, ...config },
   });
 }
 

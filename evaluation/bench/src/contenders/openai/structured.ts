@@ -1,11 +1,19 @@
-import { zodResponseFormat } from 'openai/helpers/zod';
+import { zodResponseFormat, zodTextFormat } from 'openai/helpers/zod';
 import { documentSchema } from '../../work/schemas.js';
-import { chatBody, chatStreaming } from '../bodies.js';
+import { chatBody, chatStreaming, responsesBody } from '../bodies.js';
 import type { Operation, Setup } from '../contender.js';
 import { SnapshotReader } from '../snapshots.js';
 import { connect } from './calls.js';
 
+function responsesObject(setup: Setup): Operation {
+  const { responses } = connect(setup);
+  const body = responsesBody(setup);
+  const text = { format: zodTextFormat(documentSchema(setup.workload), 'output') };
+  return async (emit) => emit(JSON.stringify((await responses.parse({ ...body(), text })).output_parsed));
+}
+
 export function object(setup: Setup): Operation {
+  if (setup.protocol === 'openai-responses') return responsesObject(setup);
   const { completions } = connect(setup).chat;
   const body = chatBody(setup);
   const format = zodResponseFormat(documentSchema(setup.workload), 'output');

@@ -1,5 +1,6 @@
 import { createAgent } from 'sluice-ai/agent';
 import { maxTokens } from '../../content.js';
+import { documentSchema } from '../../work/schemas.js';
 import { findOrder } from '../../work/tools.js';
 import { requestsPerOperation } from '../../workload.js';
 import type { Operation, Setup } from '../contender.js';
@@ -11,6 +12,7 @@ export function run(setup: Setup): Operation {
     createAgent({
       provider: connect(setup),
       tools: [defineOrderTool(findOrder)],
+      ...(setup.workload.document && { output: documentSchema(setup.workload), outputMode: 'native' }),
       modelOptions: { maxTokens },
       budget: { maxRequests: requestsPerOperation(setup.workload) },
     }),
@@ -18,6 +20,15 @@ export function run(setup: Setup): Operation {
   return async (emit) => {
     const result = await agent.run(messages(setup.prompt), { principal });
     if (result.status !== 'completed') throw new Error(`The run ended as ${result.status}.`);
-    emit(result.output);
+    emit(typeof result.output === 'string' ? result.output : JSON.stringify(result.output));
+  };
+}
+
+export function streamedRun(setup: Setup): Operation {
+  const agent = setup.own(createAgent({ provider: connect(setup), modelOptions: { maxTokens } }));
+  return async (emit) => {
+    for await (const event of agent.stream(messages(setup.prompt))) {
+      if (event.type === 'part_delta') emit(event.delta);
+    }
   };
 }

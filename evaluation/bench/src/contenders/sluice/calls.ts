@@ -3,8 +3,10 @@ import {
   createGeminiProvider,
   createOpenAICompatibleProvider,
   createOpenAIResponsesProvider,
+  withCircuitBreaker,
   withConcurrencyLimit,
   withFallback,
+  withRateLimit,
   withRetry,
   type Provider,
   type Registry,
@@ -42,6 +44,7 @@ function createProvider(
 export function connect(setup: Setup, registry?: Registry): Provider {
   const { own, workload } = setup;
   const first = own(createProvider(setup, registry));
+  if (workload.guarded) return own(withCircuitBreaker(withRateLimit(first, { requestsPerMinute: 1e9 })));
   if (!workload.stacked) return first;
   const second = own(createProvider(setup, registry));
   return own(
@@ -68,7 +71,11 @@ export function call(setup: Setup, registry?: Registry): Operation {
   const { prompt, workload } = setup;
   const provider = connect(setup, registry);
   const tools = offeredTools(workload);
-  const options = { maxTokens, ...(tools && { tools }) };
+  const options = {
+    maxTokens,
+    ...(tools && { tools }),
+    ...(workload.guarded && { budget: { maxTotalTokens: 100_000 } }),
+  };
   if (workload.method === 'chat') return async (emit) => emit(await provider.chat(messages(prompt), options));
   return async (emit) => {
     const result = await provider.chatResult(messages(prompt), options);

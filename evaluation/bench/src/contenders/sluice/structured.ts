@@ -10,8 +10,13 @@ function createClient(setup: Setup): StructuredClient {
 }
 
 export function object(setup: Setup): Operation {
-  const client = createClient(setup);
   const output = { schema: documentSchema(setup.workload) };
+  if (setup.workload.method === 'chatResult') {
+    const provider = connect(setup);
+    return async (emit) =>
+      emit(JSON.stringify((await provider.chatResult(messages(setup.prompt), { output, maxTokens })).data));
+  }
+  const client = createClient(setup);
   return async (emit) =>
     emit(JSON.stringify((await client.generate(messages(setup.prompt), output, { maxTokens })).data));
 }

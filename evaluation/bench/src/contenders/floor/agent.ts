@@ -1,0 +1,1 @@
+export { stream as streamedRun } from './calls.js';
