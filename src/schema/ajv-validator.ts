@@ -6,7 +6,7 @@ import { formatsFor } from './formats.js';
 import { canonical, everySchemaIn, toRegExp } from './keywords.js';
 import { stepsOf } from './references.js';
 import { tooLarge } from './size.js';
-import { untimed, type Trial } from './time-limit.js';
+import { trialFor } from './slow-checks.js';
 import { rejection, type Verdict } from './verdict.js';
 
 /** Ajv's own compare objects pair by pair, and call a field named `valueOf` or `toString`. */
@@ -92,15 +92,8 @@ function explain(error: ErrorObject, value: Json | undefined): { steps: Property
   return { steps, message: listsValues ? `${message} ${JSON.stringify(schema)}` : message };
 }
 
-const tooSlow = (): Verdict => ({
-  ok: false,
-  issues: [
-    { path: '$', message: "took too long to check against the schema's patterns. Use shorter strings" },
-  ],
-});
-
-/** Compiles a normal schema, or throws `Invalid`. */
-export function ajvValidator(schema: JsonObject, trial: Trial = untimed): (value: Json) => Verdict {
+/** Compiles a normal schema, or throws `Invalid`. The validator may throw `TooSlow`. */
+export function ajvValidator(schema: JsonObject): (value: Json) => Verdict {
   const schemas = everySchemaIn(schema);
   if (schemas.some(({ properties }) => Object.hasOwn(mapOf(properties), '__proto__'))) {
     // Ajv would leave it unchecked.
@@ -119,14 +112,16 @@ export function ajvValidator(schema: JsonObject, trial: Trial = untimed): (value
     throw new Invalid(`is not a valid JSON Schema (${clip((thrown as Error).message, 200)})`);
   }
 
+  const trial = trialFor(schema);
   return (value) => {
-    const passed = trial(quick, value);
-    if (passed !== false) return passed ? { ok: true, value } : tooSlow();
-    const judge = isSmall(value) ? (thorough ??= build(schema, formats, true)) : quick;
-    const isLate = judge !== quick && trial(judge, value) === undefined;
-    const verdict = isLate ? tooSlow() : rejection(judge.errors ?? [], (error) => explain(error, value));
-    // The errors hold the value, which must not stay alive in a cached validator.
-    quick.errors = judge.errors = null;
-    return verdict;
+    let judge = quick;
+    try {
+      if (trial(quick, value)) return { ok: true, value };
+      if (isSmall(value)) trial((judge = thorough ??= build(schema, formats, true)), value);
+      return rejection(judge.errors ?? [], (error) => explain(error, value));
+    } finally {
+      // The errors hold the value, which must not stay alive in a cached validator.
+      quick.errors = judge.errors = null;
+    }
   };
 }

@@ -1,5 +1,6 @@
 import { listOf, mapOf, type Json, type JsonObject } from '../runtime/json.js';
-import { canonical, jsonTypeOf, toRegExp, typesOf } from './keywords.js';
+import { canonical, jsonTypeOf, typesOf } from './keywords.js';
+import { matcherOf } from './slow-checks.js';
 
 export type Scalar = null | boolean | number | string;
 
@@ -22,7 +23,7 @@ export interface Slot {
 /**
  * One way through a schema's unions, intersections and references: a list of schemas that all apply. It judges
  * one level of a value, and hands out the branches for the next, so nothing is ever looked at twice. It never
- * rejects a valid value, but does not know every keyword.
+ * rejects a valid value, but does not know every keyword. Whatever tests a pattern may throw `TooSlow`.
  */
 export class Branch {
   readonly schemas: readonly JsonObject[];
@@ -39,7 +40,7 @@ export class Branch {
   readonly #minProperties: number;
   readonly #numberTests: ((value: number) => boolean)[] = [];
   readonly #stringTests: ((value: string) => boolean)[] = [];
-  readonly #patterns: readonly (readonly [RegExp, Json])[][];
+  readonly #patterns: readonly (readonly [(name: string) => boolean, Json])[][];
   readonly #names: readonly Json[];
   readonly #tupleLength: number;
   readonly #items: Slot[] = [];
@@ -71,7 +72,7 @@ export class Branch {
     this.#tupleLength = Math.max(0, ...all<Json[]>('prefixItems').map((items) => items.length));
     this.#patterns = schemas.map(({ patternProperties }) =>
       Object.entries(mapOf(patternProperties)).map(
-        ([pattern, schema]) => [toRegExp(pattern), schema] as const,
+        ([pattern, schema]) => [matcherOf(pattern), schema] as const,
       ),
     );
 
@@ -84,7 +85,7 @@ export class Branch {
     const strings = this.#stringTests;
     for (const least of all<number>('minLength')) strings.push((text) => codePoints(text) >= least);
     for (const most of all<number>('maxLength')) strings.push((text) => codePoints(text) <= most);
-    for (const pattern of all<string>('pattern').map(toRegExp)) strings.push((text) => pattern.test(text));
+    strings.push(...all<string>('pattern').map(matcherOf));
   }
 
   accepts(value: Scalar): boolean {
@@ -125,7 +126,7 @@ export class Branch {
       const before = applying.length;
       if (Object.hasOwn(mapOf(properties), name)) applying.push(mapOf(properties)[name]!);
       isDeclared ||= applying.length > before;
-      for (const [pattern, schema] of this.#patterns[index]!) if (pattern.test(name)) applying.push(schema);
+      for (const [matches, schema] of this.#patterns[index]!) if (matches(name)) applying.push(schema);
       if (applying.length === before && additionalProperties !== undefined)
         applying.push(additionalProperties);
     }

@@ -1,11 +1,11 @@
 import type { Json, JsonObject } from '../runtime/json.js';
 import { ajvValidator } from './ajv-validator.js';
-import { byIdentity, everySchemaIn } from './keywords.js';
+import { byIdentity } from './keywords.js';
 import { normalize } from './normalize.js';
 import { isSchemaPair, isStandardSchema, jsonSchemaOf, type StandardSchema } from './schema.js';
 import { freeze } from './snapshot.js';
 import { standardValidator } from './standard-validator.js';
-import { trialFor } from './time-limit.js';
+import { TooSlow } from './time-limit.js';
 import type { Verdict } from './verdict.js';
 
 /** Any kind of schema, ready to be sent to a model and to judge its reply. */
@@ -39,10 +39,18 @@ function intern(source: JsonObject): JsonObject {
 
 const normalOf = byIdentity(intern);
 
-const compilePlain = byIdentity((jsonSchema: JsonObject): CompiledSchema => ({
-  jsonSchema,
-  validate: ajvValidator(jsonSchema, trialFor(everySchemaIn(jsonSchema))),
-}));
+const compilePlain = byIdentity((jsonSchema: JsonObject): CompiledSchema => {
+  const judge = ajvValidator(jsonSchema);
+  function validate(value: Json): Verdict {
+    try {
+      return judge(value);
+    } catch (thrown) {
+      if (thrown instanceof TooSlow) return { ok: false, issues: thrown.issues };
+      throw thrown;
+    }
+  }
+  return { jsonSchema, validate };
+});
 
 const compileStandard = byIdentity((schema: StandardSchema): CompiledSchema => ({
   jsonSchema: normalOf(jsonSchemaOf(schema)),

@@ -2,6 +2,7 @@ import { setField, type Json, type JsonObject } from '../runtime/json.js';
 import type { Branch } from './branch.js';
 import { branchesAt, branchesOf, holdersOf, holdersOfNull } from './branches.js';
 import { jsonTypeOf } from './keywords.js';
+import { trialFor } from './slow-checks.js';
 
 const hasNull = (value: Json): boolean =>
   value === null || (typeof value === 'object' && Object.values(value).some(hasNull));
@@ -41,15 +42,10 @@ function likeliest(branches: readonly Branch[], fields: JsonObject): Branch | un
   return branches[misfits.indexOf(Math.min(...misfits))];
 }
 
-/**
- * Removes the nulls that a strict vendor writes for absent optional properties. A property that may be null
- * keeps its null. `root` is not changed.
- */
-export function dropNulls(root: Json, jsonSchema: JsonObject): Json {
-  if (!hasNull(root)) return root;
+function withoutNulls(root: Json, rootBranches: readonly Branch[]): Json {
   // Which branch of a union applies may depend on a later field, so the whole value is matched first.
   const matches = new Map<Json, readonly Branch[]>();
-  match(root, branchesOf(jsonSchema), matches);
+  match(root, rootBranches, matches);
 
   function copy(value: Json, candidates: readonly Branch[]): Json {
     if (typeof value !== 'object' || value === null) return value;
@@ -72,5 +68,15 @@ export function dropNulls(root: Json, jsonSchema: JsonObject): Json {
     return fields;
   }
 
-  return copy(root, branchesOf(jsonSchema));
+  return copy(root, rootBranches);
+}
+
+/**
+ * Removes the nulls that a strict vendor writes for absent optional properties. A property that may be null
+ * keeps its null. `root` is not changed. It may throw `TooSlow`.
+ */
+export function dropNulls(root: Json, jsonSchema: JsonObject): Json {
+  if (!hasNull(root)) return root;
+  const branches = branchesOf(jsonSchema);
+  return trialFor(jsonSchema)((value) => withoutNulls(value, branches), root);
 }

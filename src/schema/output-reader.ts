@@ -5,6 +5,7 @@ import type { CompiledSchema } from './compile.js';
 import { dropNulls, wrapRoot } from './dialects.js';
 import { PartialJson } from './partial.js';
 import { repeatsKey } from './repeated-keys.js';
+import { TooSlow } from './time-limit.js';
 import type { Issue } from './verdict.js';
 
 /** A model's output, judged by its schema. `json` is what the validator was given. */
@@ -58,7 +59,13 @@ export class OutputReader {
         issues: [{ path: '$', message: 'must be an object with the field "value"' }],
       };
     }
-    const json = this.#native ? dropNulls(inner, this.#compiled.jsonSchema) : inner;
+    let json: Json;
+    try {
+      json = this.#native ? dropNulls(inner, this.#compiled.jsonSchema) : inner;
+    } catch (thrown) {
+      if (thrown instanceof TooSlow) return { ok: false, code: 'invalid_output', issues: thrown.issues };
+      throw thrown;
+    }
     return andThen(this.#compiled.validate(json), (verdict): Reading =>
       verdict.ok
         ? { ok: true, value: verdict.value, json }

@@ -45,7 +45,7 @@ export class PartialJson {
     this.#wrapped = wrapped;
   }
 
-  /** Takes the next piece of text. Text that is malformed or past mending ends the snapshots, and never throws. */
+  /** Takes the next piece of text. It never throws: text that is malformed, past mending or too slow ends the snapshots. */
   push(delta: string): void {
     this.#unspentChars += delta.length;
     try {

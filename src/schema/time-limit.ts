@@ -1,5 +1,6 @@
 import { createContext, Script, type Context } from 'node:vm';
-import { mapOf, type Json, type JsonObject } from '../runtime/json.js';
+import type { Json } from '../runtime/json.js';
+import type { Issue } from './verdict.js';
 
 /*
  * A schema can come from a server, and one of its patterns can backtrack for years on a short string. No test of a
@@ -7,46 +8,38 @@ import { mapOf, type Json, type JsonObject } from '../runtime/json.js';
  */
 const BASE_MS = 200;
 const CHARS_PER_MS = 1024;
+/** The time is the wall's, so a long collection or a throttled container can use up a try on a good value. */
+const TRIES = 2;
 
-/** Whether a value passes, or `undefined` if that was not found out in time. */
-export type Trial = (passes: (value: Json) => boolean, value: Json) => boolean | undefined;
+/** Says that the check of a value was stopped. */
+export class TooSlow extends Error {
+  readonly issues: readonly Issue[] = [
+    { path: '$', message: 'took too long to check against the schema. Use shorter strings and less nesting' },
+  ];
+}
+
+/** Runs a check of a value, or throws `TooSlow`. The check may be broken off anywhere, and run again. */
+export type Trial = <Result>(check: (value: Json) => Result, value: Json) => Result;
 
 let stage: { readonly script: Script; readonly context: Context } | undefined;
 
-export const untimed: Trial = (passes, value) => passes(value);
+export const untimed: Trial = (check, value) => check(value);
 
-const timed: Trial = (passes, value) => {
+/** It starts a thread each time, at twice the cost of a tool's execution, so it is only for what may be slow. */
+export function timed<Value extends Json, Result>(check: (value: Value) => Result, value: Value): Result {
   const { script, context } = (stage ??= { script: new Script('run()'), context: createContext() });
+  // Within another check, that one's limit holds.
+  if (context.run) return check(value);
   const timeout = BASE_MS + Math.floor(JSON.stringify(value).length / CHARS_PER_MS);
-  context.run = () => passes(value);
-  try {
-    return script.runInContext(context, { timeout }) as boolean;
-  } catch (thrown) {
-    if ((thrown as NodeJS.ErrnoException).code === 'ERR_SCRIPT_EXECUTION_TIMEOUT') return undefined;
-    throw thrown;
-  } finally {
-    context.run = undefined;
+  for (let tries = 0; tries < TRIES; tries++) {
+    context.run = () => check(value);
+    try {
+      return script.runInContext(context, { timeout }) as Result;
+    } catch (thrown) {
+      if ((thrown as NodeJS.ErrnoException).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw thrown;
+    } finally {
+      context.run = undefined;
+    }
   }
-};
-
-/** Formats are regular expressions too. These take linear time, as `url` does not. */
-const QUICK_FORMAT = /^(date|time|date-time|uuid\d?|email|ipv4|int32|int64|float|double)$/;
-
-/** An escape that is no backreference, or a class. */
-const ONE_CHARACTER = /\\[^1-9k]|\[(?:\\.|[^\]\\])*\]/gs;
-
-/** Whether a pattern plainly takes linear time: it is short, anchored, and has no choice but one repeat's length. */
-function isQuick(pattern: string): boolean {
-  if (pattern.length > 100 || !pattern.startsWith('^')) return false;
-  const skeleton = pattern.replace(ONE_CHARACTER, 'x').replace(/x\{\d\d?\}/g, 'x');
-  return !/[|\\]|\)[*+?{]|[*+?{].*[*+?{]/s.test(skeleton);
+  throw new TooSlow();
 }
-
-const mayBeSlow = ({ format, pattern, patternProperties }: JsonObject): boolean =>
-  (typeof format === 'string' && !QUICK_FORMAT.test(format)) ||
-  (typeof pattern === 'string' && !isQuick(pattern)) ||
-  !Object.keys(mapOf(patternProperties)).every(isQuick);
-
-/** The timeout starts a thread each time, at twice the cost of a tool's execution, so most schemas go without. */
-export const trialFor = (schemas: readonly JsonObject[]): Trial =>
-  schemas.some(mayBeSlow) ? timed : untimed;
