@@ -16,7 +16,11 @@ export interface CompiledSchema {
   readonly validate: (value: Json) => Verdict | Promise<Verdict>;
 }
 
-const MAX_CACHED_SCHEMAS = 256;
+/**
+ * One schema more than this, used in rotation, misses every time, so it is well over an executor's default of tools and
+ * holds a whole MCP listing. A small compiled schema takes about 40 KB.
+ */
+const MAX_CACHED_SCHEMAS = 1024;
 const MAX_CACHED_CHARS = 2_000_000;
 
 /** Normal schemas by their source's text, least recently used first. */

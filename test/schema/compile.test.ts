@@ -125,9 +125,15 @@ test('equal schemas are compiled once, and a changed one again', () => {
   expect(first.validate({ a: 'ab' }).ok).toBe(true);
 });
 
+test('a host that defines 1,000 tools anew for each request compiles them once', () => {
+  const compileAll = () => Array.from({ length: 1000 }, (_, n) => compileSchema({ required: [`field${n}`] }));
+  const first = new Set(compileAll());
+  expect(compileAll().filter((compiled) => !first.has(compiled)).length).toBe(0);
+});
+
 test('schemas may share an $id, and old ones leave the cache', () => {
   const first = compileSchema({ $id: 'same', const: -1 });
-  for (let n = 0; n < 300; n++) expect(compileSchema({ $id: 'same', const: n }).validate(n).ok).toBe(true);
+  for (let n = 0; n < 1100; n++) expect(compileSchema({ $id: 'same', const: n }).validate(n).ok).toBe(true);
   expect(compileSchema({ $id: 'same', const: -1 })).not.toBe(first);
 });
 
