@@ -3,6 +3,7 @@ import type { FilePart, MediaKind, MediaPart, TextPart } from '../model/messages
 import { field, Invalid, record, string, type Check } from '../runtime/check.js';
 
 const INLINE = /^data:[^,]{0,256};base64,/;
+const TEXT_TYPE = /^(text\/|application\/(json|xml|(x-)?yaml)$)/;
 
 function kindOf(mediaType: string): MediaKind {
   const [family] = mediaType.split('/', 1);
@@ -11,10 +12,20 @@ function kindOf(mediaType: string): MediaKind {
   throw new Invalid('must be an image, a PDF, audio, video or a text file', 'unsupported');
 }
 
+/** Windows writes UTF-16 with a byte order mark. Nothing says which of the older encodings a file is in. */
+function decode(bytes: Buffer): string {
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw new Invalid('is a text file in an unknown encoding. Save it as UTF-8', 'unsupported');
+  }
+}
+
 function textFile(name: unknown, base64: string): FilePart {
   const label =
     typeof name === 'string' ? name.slice(-100).replaceAll(/[^\p{L}\p{N}. -]|^[. ]|\.{2,}/gu, '_') : '';
-  const text = Buffer.from(base64, 'base64').toString();
+  const text = decode(Buffer.from(base64, 'base64'));
   const part: FilePart = { type: 'file', filename: label || 'attachment', text };
   filePart(part);
   return part;
@@ -27,7 +38,7 @@ function attachment({ url, mediaType, filename }: Record<string, unknown>): File
     return string(url).slice(head.length);
   });
   const given = field('mediaType', () => string(mediaType));
-  if (given.startsWith('text/')) return textFile(filename, base64);
+  if (TEXT_TYPE.test(given)) return textFile(filename, base64);
   const type = kindOf(given);
   const data = { base64 };
   return { type, mimeType: mediaPart(type, Infinity)({ type, mimeType: given, data }).mimeType, data };

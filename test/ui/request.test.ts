@@ -51,6 +51,20 @@ test("useChat's message arrives with its inline files and the page's own fields"
   ]);
 });
 
+const attached = (mediaType, bytes) =>
+  body(user(file(mediaType, `data:${mediaType};base64,${bytes.toString('base64')}`)));
+
+test.each([
+  ['UTF-8', 'text/csv', Buffer.from('Zoë,5 €')],
+  ['UTF-8 with a byte order mark', 'text/csv', Buffer.from('\ufeffZoë,5 €')],
+  ['UTF-16', 'text/plain', Buffer.from('\ufeffZoë,5 €', 'utf16le')],
+  ['big-endian UTF-16', 'text/plain', Buffer.from('\ufeffZoë,5 €', 'utf16le').swap16()],
+  ['UTF-8, as JSON', 'application/json', Buffer.from('Zoë,5 €')],
+])('a text file saved in %s arrives as its text', async (_, mediaType, bytes) => {
+  const { message } = await readChatRequest(attached(mediaType, bytes));
+  expect(message.content).toMatchObject([{ type: 'file', text: 'Zoë,5 €' }]);
+});
+
 test('earlier turns are text only, and an old approval is not taken up', async () => {
   const old = assistant({ type: 'reasoning', text: 'Hm' }, result, answer('run:call'), text('Paid'));
   const asked = await readChatRequest(body(user(text('Pay'), file('image/png')), old, user(text('Thanks'))));
@@ -87,6 +101,7 @@ test.each([
   ['parts[0] must be text or a file', body(user(result))],
   ['No other URL is followed', body(user(file('image/png', 'http://127.0.0.1/a.png')))],
   ['is not padded base64', body(user(file('image/png', 'data:image/png;base64,"a"b')))],
+  ['Save it as UTF-8', attached('text/csv', Buffer.from('Zoë', 'latin1'))],
   ['must be an image, a PDF', body(user(file('application/zip')))],
   ['has no text and no file', body(user(text(' ')))],
   ['an approval that this server asked for', body(assistant(answer('made up')))],
