@@ -28,7 +28,11 @@ export interface ChatDeps {
 }
 
 /** The store forgets a conversation when its run ends, so a chat that is saved only afterwards can be lost to a crash. */
-export const saveProgress = (
-  { principal, deps, history, runId }: RunContext<ChatDeps>,
-  ...added: Message[]
-): Promise<void> => saveChat(principal!, deps.chatId, { history: [...history, ...added], runId });
+export async function saveProgress(context: RunContext<ChatDeps>, answer?: string): Promise<void> {
+  const { principal, deps, history, runId, step } = context;
+  // A run that stalled can wake after another replica has finished it, and the chat has moved on.
+  const isStarting = step === 1 && answer === undefined;
+  if (!isStarting && (await loadChat(principal!, deps.chatId)).runId !== runId) return;
+  const added: Message[] = answer === undefined ? [] : [{ role: 'assistant', content: answer }];
+  await saveChat(principal!, deps.chatId, { history: [...history, ...added], runId });
+}

@@ -82,7 +82,7 @@ export const agent = createAgent({
     await saveProgress(context);
     return "You work at a shop's support desk. Look an order up before you speak of it. Be brief.";
   },
-  validators: [(answer, context) => saveProgress(context, { role: 'assistant', content: answer })],
+  validators: [(answer, context) => saveProgress(context, answer)],
   provider,
   executor,
   budget: budgetOf,

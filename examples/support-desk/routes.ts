@@ -1,7 +1,7 @@
 // The desk's API. Each route is given a user who has signed in.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { AiError } from 'sluice-ai';
-import type { RunResult, RunStatus } from 'sluice-ai/agent';
+import { AgentRunError, type RunResult, type RunStatus } from 'sluice-ai/agent';
 import type { Principal } from 'sluice-ai/tools';
 import { pipeChat, readChatRequest, type Ending } from 'sluice-ai/ui';
 import { Ticket, type Overview } from './api.js';
@@ -22,7 +22,11 @@ const remember =
   (user: Principal, chatId: string) =>
   async ({ result, error, messages }: Ending<RunResult>): Promise<void> => {
     if (error) console.log(`A run ended with ${error.code}: ${error.message}`);
-    const runId = result?.status === 'completed' ? undefined : result?.runId;
+    // Another replica may have gone on with the run, and its history is the true one.
+    if (error?.code === 'lease_lost') return;
+    // After these two failures the run is kept, for Continue.
+    const isKept = error instanceof AgentRunError && ['store_failed', 'closed'].includes(error.code);
+    const runId = isKept ? error.runId : result?.status === 'completed' ? undefined : result?.runId;
     if (messages) await saveChat(user, chatId, { history: messages, runId });
   };
 
@@ -73,13 +77,9 @@ const chat: Route = async ({ user, request, response }) => {
 const goOn: Route = async ({ user, id, response }) => {
   const { runId } = await loadChat(user, id);
   if (!runId) throw new AiError('not_found', 'This chat has nothing to go on with.');
-  await pipeChat(
-    (signal) => agent.resumeStream(runId, [], { host: user, deps: { chatId: id }, signal }),
-    response,
-    {
-      onEnd: remember(user, id),
-    },
-  );
+  const caller = { host: user, deps: { chatId: id } };
+  const options = { onEnd: remember(user, id) };
+  await pipeChat((signal) => agent.resumeStream(runId, [], { ...caller, signal }), response, options);
 };
 
 const ticket: Route = async ({ user, id, response }) => {

@@ -132,20 +132,26 @@ test.each(POSTGRES ? ['SQLite', 'PostgreSQL'] : ['SQLite'])(
   60_000,
 );
 
+/** A desk on a database that the test can reach, whose model has asked for a refund and goes on with `replies`. */
+async function refunding(...replies) {
+  const toolCalls = [{ name: 'refund_order', arguments: { orderId: 'A-1001' } }];
+  const server = await createScriptedServer([{ toolCalls }, ...replies]);
+  onTestFinished(() => server.close());
+  const db = await STORES[0].create();
+  const model = { AI_BASE_URL: server.baseUrl, AI_API_KEY: 'key', AI_MODEL: 'small' };
+  const desk = await startDesk({ ...model, DATABASE_PATH: db.address.path });
+  const chat = chatAt(desk, 'acme');
+  await chat.sendMessage({ text: 'Refund A-1001' });
+  return { server, db, desk, chat };
+}
+
 test.each([
   ['completed', 'Refunded', ['refundedCents', 'Refunded']],
   ['failed', { error: { status: 400 } }, ['refundedCents']],
 ])(
   'a crash just after a run has %s loses nothing of the chat',
   async (status, reply, remembered) => {
-    const toolCalls = [{ name: 'refund_order', arguments: { orderId: 'A-1001' } }];
-    const server = await createScriptedServer([{ toolCalls }, reply, 'Yes']);
-    onTestFinished(() => server.close());
-    const db = await STORES[0].create();
-    const model = { AI_BASE_URL: server.baseUrl, AI_API_KEY: 'key', AI_MODEL: 'small' };
-    const desk = await startDesk({ ...model, DATABASE_PATH: db.address.path });
-    const chat = chatAt(desk, 'acme');
-    await chat.sendMessage({ text: 'Refund A-1001' });
+    const { server, db, desk, chat } = await refunding(reply, 'Yes');
     // The write that follows the run's end is lost, as in a crash. A failed run's row may be written after it.
     await db.query(`CREATE TRIGGER crash BEFORE INSERT ON desk_chats WHEN NEW.chat NOT LIKE '%"runId"%'
     BEGIN SELECT RAISE(ABORT, 'crashed'); END`);
@@ -162,3 +168,29 @@ test.each([
   },
   60_000,
 );
+
+test('a run that has lost its lease does not write over the chat that its successor saved', async () => {
+  const { server, db, desk, chat } = await refunding(
+    { text: 'Stale', stall: 'before-headers' },
+    'Fresh',
+    'Yes',
+  );
+  const answered = chat.answer(true);
+  const stalled = await server.request(1);
+  await db.query('UPDATE sluice_runs SET expires_at = 0');
+  expect(await (await api(desk, 'POST', 'go-on?id=one')).text()).toContain('Fresh');
+  stalled.resume();
+  await answered;
+
+  await chat.sendMessage({ text: 'Did it work?' });
+  expect(JSON.stringify(server.requests[3].body.messages).match(/Stale|Fresh/g)).toEqual(['Fresh']);
+}, 60_000);
+
+test('a run that the store failed can be continued', async () => {
+  const { db, desk, chat } = await refunding('Refunded');
+  await db.query(`CREATE TRIGGER down BEFORE UPDATE ON sluice_runs WHEN NEW.status = 'completed'
+    BEGIN SELECT RAISE(ABORT, 'down'); END`);
+  await chat.answer(true);
+  expect(chat.error.message).toContain('store_failed');
+  await expect.poll(async () => (await overview(desk)).waiting).toBe('suspended');
+}, 60_000);
