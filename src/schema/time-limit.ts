@@ -36,6 +36,8 @@ export function timed<Value extends Json, Result>(check: (value: Value) => Resul
     try {
       return script.runInContext(context, { timeout }) as Result;
     } catch (thrown) {
+      // A match keeps its choices on a stack, which some megabytes of text can fill.
+      if (thrown instanceof RangeError) break;
       if ((thrown as NodeJS.ErrnoException).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw thrown;
     } finally {
       context.run = undefined;

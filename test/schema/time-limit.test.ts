@@ -62,3 +62,12 @@ test('a pause of the process during a check does not make a valid value invalid'
   expect((await session.execute('act', { text: 'paused' })).state).toBe('succeeded');
   expect(pauses).toBeLessThan(1);
 });
+
+test('output on which a pattern runs out of stack is invalid', async () => {
+  const { client } = scripted([JSON.stringify({ text: 'a'.repeat(4_000_000) })]);
+  await expect(
+    client.generate('Go', { schema: holding({ pattern: '^((((.)|\\n)))*$' }) }),
+  ).rejects.toMatchObject({
+    code: 'invalid_output',
+  });
+});
