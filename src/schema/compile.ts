@@ -1,11 +1,11 @@
 import type { Json, JsonObject } from '../runtime/json.js';
 import { ajvValidator } from './ajv-validator.js';
-import { byIdentity, everySchemaIn } from './keywords.js';
+import { byIdentity } from './keywords.js';
 import { normalize } from './normalize.js';
 import { isSchemaPair, isStandardSchema, jsonSchemaOf, type StandardSchema } from './schema.js';
 import { freeze } from './snapshot.js';
 import { standardValidator } from './standard-validator.js';
-import { trialFor } from './time-limit.js';
+import { TooSlow } from './time-limit.js';
 import type { Verdict } from './verdict.js';
 
 /** Any kind of schema, ready to be sent to a model and to judge its reply. */
@@ -16,7 +16,11 @@ export interface CompiledSchema {
   readonly validate: (value: Json) => Verdict | Promise<Verdict>;
 }
 
-const MAX_CACHED_SCHEMAS = 256;
+/**
+ * One schema more than this, used in rotation, misses every time, so it is well over an executor's default of tools and
+ * holds a whole MCP listing. A small compiled schema takes about 40 KB.
+ */
+const MAX_CACHED_SCHEMAS = 1024;
 const MAX_CACHED_CHARS = 2_000_000;
 
 /** Normal schemas by their source's text, least recently used first. */
@@ -39,10 +43,18 @@ function intern(source: JsonObject): JsonObject {
 
 const normalOf = byIdentity(intern);
 
-const compilePlain = byIdentity((jsonSchema: JsonObject): CompiledSchema => ({
-  jsonSchema,
-  validate: ajvValidator(jsonSchema, trialFor(everySchemaIn(jsonSchema))),
-}));
+const compilePlain = byIdentity((jsonSchema: JsonObject): CompiledSchema => {
+  const judge = ajvValidator(jsonSchema);
+  function validate(value: Json): Verdict {
+    try {
+      return judge(value);
+    } catch (thrown) {
+      if (thrown instanceof TooSlow) return { ok: false, issues: thrown.issues };
+      throw thrown;
+    }
+  }
+  return { jsonSchema, validate };
+});
 
 const compileStandard = byIdentity((schema: StandardSchema): CompiledSchema => ({
   jsonSchema: normalOf(jsonSchemaOf(schema)),
