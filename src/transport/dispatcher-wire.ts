@@ -22,6 +22,8 @@ export class DispatcherWire implements Wire, Dispatcher.DispatchHandler {
   #dispatcher: Dispatcher | undefined;
   #controller: Dispatcher.DispatchController | undefined;
   #inflater: Transform | undefined;
+  /** What broke the body off. It is told once the bytes that came before it have been inflated. */
+  #cut: Error | undefined;
 
   constructor(origin: string, connections: Connections) {
     this.#origin = origin;
@@ -91,20 +93,24 @@ export class DispatcherWire implements Wire, Dispatcher.DispatchHandler {
 
   onResponseEnd(): void {
     this.#giveBack(true);
-    this.#gatherer.flush();
-    if (this.#inflater) this.#inflater.end();
-    else this.#end();
+    this.#drain();
   }
 
   onResponseError(_controller: unknown, error: Error): void {
-    this.#controller = undefined;
-    this.#gatherer.flush();
-    this.#fail(error);
+    this.#cut = error;
+    this.#giveBack(false);
+    this.#drain();
   }
 
   #pass(bytes: Uint8Array): void {
     if (!this.#inflater) this.#listener?.onBytes(bytes);
     else if (!this.#inflater.write(bytes)) this.#controller?.pause();
+  }
+
+  #drain(): void {
+    this.#gatherer.flush();
+    if (this.#inflater) this.#inflater.end();
+    else this.#end();
   }
 
   #resumeSocket(): void {
@@ -116,7 +122,8 @@ export class DispatcherWire implements Wire, Dispatcher.DispatchHandler {
     if (this.#dispatcher) return void this.#inflater?.once('finish', () => this.#end());
     const listener = this.#listener;
     this.#listener = this.#controller = undefined;
-    listener?.onEnd();
+    if (this.#cut) listener?.onError(this.#cut);
+    else listener?.onEnd();
   }
 
   #fail(cause: unknown): void {

@@ -1,11 +1,14 @@
 import type { Transform } from 'node:stream';
-import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { constants, createBrotliDecompress, createUnzip } from 'node:zlib';
+
+// As in `fetch`, a body that stops short gives what it has, and its reader says whether that is enough.
+const unzip = (): Transform => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
 
 const INFLATERS = new Map<string, () => Transform>([
-  ['gzip', createUnzip],
-  ['x-gzip', createUnzip],
-  ['deflate', createUnzip],
-  ['br', createBrotliDecompress],
+  ['gzip', unzip],
+  ['x-gzip', unzip],
+  ['deflate', unzip],
+  ['br', () => createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH })],
 ]);
 
 /** The stream that undoes a `Content-Encoding`. One that we do not know is left to fail as a malformed reply. */
