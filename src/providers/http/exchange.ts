@@ -2,7 +2,6 @@ import type { Link, Transmission } from '../../calls/transmission.js';
 import { ReplyBuilder } from '../../model/reply-builder.js';
 import type { ChatResult } from '../../model/reply.js';
 import { Invalid } from '../../runtime/check.js';
-
 import type { AiProviderError } from '../../runtime/errors.js';
 import { notify } from '../../runtime/isolate.js';
 import type { JsonLimits } from '../../runtime/json.js';
@@ -108,12 +107,14 @@ export class Exchange implements Transmission, ReplyListener {
 
   onBytes(bytes: Uint8Array): void {
     if (!this.#reader || this.#reply?.terminated) return;
-    this.#link.touch();
+    const excess = this.#reply ? (this.#bytes += bytes.length) - this.#bound.maxBytes : 0;
     try {
-      if (this.#reply && (this.#bytes += bytes.length) > this.#bound.maxBytes) throw this.#tooLarge();
-      this.#reader.push(bytes);
+      this.#link.touch();
+      this.#reader.push(excess > 0 ? bytes.subarray(0, -excess) : bytes);
+      if (excess > 0) throw this.#tooLarge();
     } catch (thrown) {
-      return this.#reject(thrown);
+      // What follows a stream's last event is ignored, whether or not it came in the same read.
+      if (!this.#reply?.terminated) return this.#reject(thrown);
     }
     if (this.#reply?.terminated) this.#lingerFor(LINGER_MS);
   }
