@@ -1,5 +1,6 @@
 import type { Signalled } from '../calls/attempt-task.js';
 import { gaveNoReason, requireCleanStop } from '../model/finish.js';
+import { issuesOfInvalid } from '../model/invalid-arguments.js';
 import type { ChatResult } from '../model/reply.js';
 import type { Reading } from '../schema/output-reader.js';
 import type { OutputSource } from './output-plan.js';
@@ -31,11 +32,6 @@ export interface JudgedTurn {
 /** Anthropic stops for these in the middle of a turn, and goes on when the reply is sent back. */
 const UNFINISHED_TURNS: ReadonlySet<string | undefined> = new Set(['pause_turn', 'compaction']);
 
-const NOT_JSON: Reading = {
-  ok: false,
-  code: 'malformed_output',
-  issues: [{ path: '$', message: 'is not valid JSON, or has an object that repeats a key' }],
-};
 export const SKIPPED = failure('Skipped: the final answer had been given, so this call was not run.');
 
 async function checked(run: Run, attempt: Signalled, candidate: Candidate): Promise<Candidate | Complaint> {
@@ -83,13 +79,15 @@ async function judgeCalls(run: Run, attempt: Signalled, turn: Turn): Promise<Jud
   for (const [at, call] of turn.calls.entries()) {
     const source = run.settings.plan.toolSources.get(call.part.name);
     if (!source) continue;
-    const given = call.part.arguments;
+    const { arguments: given, invalidArguments } = call.part;
     // A validator may change its input, and the history must keep what the model wrote.
     const found = await consider(
       run,
       attempt,
       source,
-      given === undefined ? NOT_JSON : source.reader.read(structuredClone(given)),
+      given === undefined
+        ? { ok: false, code: 'malformed_output', issues: issuesOfInvalid(invalidArguments) }
+        : source.reader.read(structuredClone(given)),
     );
     if ('feedback' in found) {
       answerCall(call, failure(found.feedback));

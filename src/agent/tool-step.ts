@@ -1,5 +1,6 @@
 import type { Scope } from '../calls/dispatch.js';
 import { callHost } from '../calls/host-call.js';
+import { issuesOfInvalid } from '../model/invalid-arguments.js';
 import { AiError, type AiErrorCode } from '../runtime/errors.js';
 import type { Json } from '../runtime/json.js';
 import type { Journal } from '../store/contract.js';
@@ -17,9 +18,12 @@ const INTERRUPTIONS: Partial<Record<AiErrorCode, string>> = {
 
 const NO_SUCH_TOOL = 'There is no such tool now.';
 
-function explain({ state, code, message, issues = [] }: ToolFailure): string {
-  if (state === 'invalid')
-    return `The arguments are not valid. Mend this and call again:\n${describeIssues(issues)}`;
+function explain({ part }: Call, { state, code, message, issues = [] }: ToolFailure): string {
+  if (state === 'invalid') {
+    // The executor was given no arguments, and cannot know why.
+    const found = part.arguments === undefined ? issuesOfInvalid(part.invalidArguments) : issues;
+    return `The arguments are not valid. Mend this and call again:\n${describeIssues(found)}`;
+  }
   if (state === 'denied') return 'Denied: this call is not permitted.';
   if (state === 'unknown-tool') return NO_SUCH_TOOL;
   if (state === 'overloaded') return 'The tool is busy, and did not run. It can be called again.';
@@ -64,7 +68,7 @@ function applyOutcome(run: Run, call: Call, outcome: ToolOutcome<Json | undefine
   }
   const interruption = outcome.code && INTERRUPTIONS[outcome.code];
   if (interruption) throw new AiError(outcome.code!, interruption);
-  finishCall(run, call, outcome.state, call.supplied ? WITHHELD : failure(explain(outcome)));
+  finishCall(run, call, outcome.state, call.supplied ? WITHHELD : failure(explain(call, outcome)));
 }
 
 async function runCall(run: Run, call: Call): Promise<void> {

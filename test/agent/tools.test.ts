@@ -48,7 +48,10 @@ test('a sequential tool overlaps no other call', async () => {
 
 test.each([
   ['invalid arguments', { schema: objectOf({ id: { type: 'string' } }) }, {}, /not valid[^]*id/],
-  ['arguments that are not JSON', {}, '{"id": ', /not valid/],
+  ['arguments that are not JSON', {}, '{"id": ', /again:\n- \$: is not valid JSON$/],
+  ['arguments that repeat a key', {}, '{"id":1,"id":2}', /- \$: has an object that repeats a key$/],
+  ['arguments with a number out of range', {}, '{"id":1e999}', /- \$: has a number that is out of range$/],
+  ['arguments that are too deep', {}, '['.repeat(65) + ']'.repeat(65), /- \$: is nested over 64 deep$/],
   ['a denial', { authorize: () => false }, {}, /^Denied/],
   ['an exception', { handler: raise(new Error('password')) }, {}, /^The tool failed, and had no effect\.$/],
   ['a refusal', { sideEffect: true, handler: raise(new ToolRefusal('No stock.')) }, {}, /^No stock\.$/],
