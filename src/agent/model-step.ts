@@ -148,8 +148,8 @@ export async function requestTurn(run: Run, onOutput: () => void): Promise<void>
     if (givesOutput(run, reply)) await attemptOutput(run, reply, scope, (judged) => (turn = judged));
     admit(run, turn);
   } catch (error) {
-    // A refused reply stays in the history. One whose check a drain cut short is asked for again on resume.
-    if (turn && run.scope.root.stopCode !== 'closed') state.turn = turn;
+    // A refused reply stays in the history. One whose check was stopped does not, or a resume would act on it.
+    if (turn && !run.scope.root.stopCode) state.turn = turn;
     throw error;
   } finally {
     output?.close();
