@@ -25,6 +25,8 @@ import { toolCallsIn, type Candidate, type Turn } from './turn.js';
 /** A state with what the clock and the ledger said when it was saved. */
 export interface Checkpoint extends RunState {
   readonly entries: readonly LedgerEntry[];
+  /** Those that are not yet among the entries, if any. */
+  readonly lostRequests?: number | undefined;
   readonly remainingMs: number;
 }
 
@@ -70,6 +72,9 @@ export function serializeCheckpoint(checkpoint: Checkpoint, maxStateBytes: numbe
     `The run's state is over maxStateBytes (${maxStateBytes}). Shorten its history, or raise the limit.`,
   );
 }
+
+/** Each becomes an entry of the ledger, so a damaged count must not be taken at its word. */
+const MAX_LOST_REQUESTS = 100_000;
 
 const count = integer(0);
 const result = shape({ content: json }, { isError: boolean });
@@ -137,7 +142,7 @@ const checkpoint = shape(
     entries: list(ledgerEntry),
     remainingMs: number(0, Number.MAX_SAFE_INTEGER),
   },
-  { turn, answer: candidate, requestId: string },
+  { turn, answer: candidate, requestId: string, lostRequests: integer(1, MAX_LOST_REQUESTS) },
 );
 
 export function parseCheckpoint(text: string | undefined): Checkpoint {

@@ -61,7 +61,7 @@ function makeRun(
   principal: Principal | undefined,
   checkpoint: Checkpoint,
 ): Run {
-  const { entries, remainingMs, ...saved } = checkpoint;
+  const { entries, lostRequests, remainingMs, ...saved } = checkpoint;
   const own = agentBudget(settings, principal);
   const budget = { maxRequests: DEFAULT_MAX_REQUESTS, ...own, ...saved.budget, ...options.budget };
   if (own ?? options.budget) requireSingleAttempt(settings.provider, settings.qualifiedProvider);
@@ -71,7 +71,7 @@ function makeRun(
       'The run is charged to an account. Pass it again, as options.budget.account.',
     );
   }
-  const book = new Bookkeeper(budget, entries);
+  const book = new Bookkeeper(budget, entries, lostRequests);
   const { scope, record, audience } = opener;
   const spentMs = Math.max(0, settings.timeoutMs - remainingMs);
   return {
@@ -98,7 +98,13 @@ export function checkpointOf({ settings, scope, state, book, inbox }: Run): stri
   const remainingMs = Math.max(0, Math.ceil(scope.deadlineAt - scope.owner.clock.now()));
   const pending = state.pending.concat(inbox?.peek() ?? []);
   return serializeCheckpoint(
-    { ...state, pending, entries: book.ledger.entries, remainingMs },
+    {
+      ...state,
+      pending,
+      entries: book.ledger.entries,
+      lostRequests: book.lostRequests || undefined,
+      remainingMs,
+    },
     settings.maxStateBytes,
   );
 }
@@ -169,7 +175,7 @@ async function resume(
   requireResumable(stored, settings, rulings);
   const run = makeRun(request, opener, stored.initiator, parseCheckpoint(stored.state));
   const denied = stored.status === 'paused' ? applyDecisions(run.state, rulings) : [];
-  if (stored.status === 'abandoned' && !run.state.turn) run.book.presumeLostRequest();
+  if (stored.status === 'abandoned' && !run.state.turn) run.book.lostRequests++;
 
   // The decisions are written with the claim, so they stand even if this replica dies next.
   const state = checkpointOf(run);

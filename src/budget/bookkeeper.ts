@@ -69,10 +69,12 @@ export class Bookkeeper implements Reserver {
   readonly budget: Budget;
   /** Entries are replaced and never changed, so a ledger that was handed out stays as it was. */
   readonly #entries: Map<object, LedgerEntry>;
-  #lostRequest = false;
+  /** How many replicas died, each perhaps in the middle of the request that comes next. Its quote counts for each. */
+  lostRequests: number;
 
-  constructor(budget: Budget, earlier: readonly LedgerEntry[] = []) {
+  constructor(budget: Budget, earlier: readonly LedgerEntry[] = [], lostRequests = 0) {
     this.budget = budget;
+    this.lostRequests = lostRequests;
     this.#entries = new Map(earlier.map((entry) => [{}, entry]));
   }
 
@@ -91,16 +93,10 @@ export class Bookkeeper implements Reserver {
     return Math.min(maxTokens ?? most, most);
   }
 
-  /** A replica died, perhaps in the middle of the request that comes next. That one is counted as unknown. */
-  presumeLostRequest(): void {
-    this.#lostRequest = true;
-  }
-
   reserve(request: ModelRequest, payee: Payee): Reservation | Promise<Reservation> {
     const prices = payee.pricing ?? this.budget.pricing;
     const entry = this.#quote(request, payee.name, prices);
-    if (this.#lostRequest) this.#entries.set({}, { ...entry, state: 'unknown' });
-    this.#lostRequest = false;
+    for (; this.lostRequests > 0; this.lostRequests--) this.#entries.set({}, { ...entry, state: 'unknown' });
     this.#admit(entry);
 
     const key = {};

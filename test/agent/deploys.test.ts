@@ -18,7 +18,7 @@ describe.each(STORES)('$name', ({ create }) => {
     const a = await replica(places[place] ?? { pay: { [place]: held.wait } });
     const outcome = a.run().catch((error) => error);
     await held.reached;
-    return { db, payments, a, b, held, outcome, runId: await onlyRun(b) };
+    return { db, payments, replica, a, b, held, outcome, runId: await onlyRun(b) };
   }
 
   describe('a payment whose reply is lost', () => {
@@ -118,6 +118,47 @@ describe.each(STORES)('$name', ({ create }) => {
       expect(ledger.entries.map(({ state }) => state)).toEqual(['unknown', 'reported', 'reported']);
     });
 
+    test('in a request, and the next one too, leaves both requests counted', async () => {
+      const { db, replica, b, runId } = await frozenAt('request');
+      const held = gate();
+      void (await replica({ script: held.wait })).resume(runId).catch(() => {});
+      await held.reached;
+      await db.age(LEASE_MS);
+      const { ledger } = await b.resume(runId);
+
+      expect(ledger.entries.map(({ state }) => state)).toEqual([
+        'unknown',
+        'unknown',
+        'reported',
+        'reported',
+      ]);
+    });
+
+    test('in a request has it counted, though the next replica is drained before it asks', async () => {
+      const { replica, b, runId } = await frozenAt('request');
+      const next = await replica();
+      next.hooks.claim = (proceed) => (void next.agent.close({ graceMs: 1000 }), proceed());
+      expect((await next.resume(runId)).status).toBe('suspended');
+      const { ledger } = await b.resume(runId);
+
+      expect(ledger.entries.map(({ state }) => state)).toEqual(['unknown', 'reported', 'reported']);
+    });
+
+    test('in the request after its payment has that counted, and does not pay again', async () => {
+      const { db, replica, a: b, payments } = await cluster(create);
+      const held = gate();
+      const a = await replica({
+        script: ({ messages }) => (messages.length > 1 ? held.wait() : calls('pay')),
+      });
+      void a.run().catch(() => {});
+      await held.reached;
+      await db.age(LEASE_MS);
+      const { ledger, messages } = await b.resume(await onlyRun(b));
+
+      expect(ledger.entries.map(({ state }) => state)).toEqual(['reported', 'unknown', 'reported']);
+      expect([rolesOf(messages), payments.length]).toEqual([['user', 'assistant', 'tool', 'assistant'], 1]);
+    });
+
     test('before a payment commits no intent', async () => {
       const { a, b, held, outcome, runId, payments } = await frozenAt('authorize');
       held.open(true);
@@ -157,6 +198,16 @@ describe.each(STORES)('$name', ({ create }) => {
       expect(error).toMatchObject({ code: 'store_failed', effect: 'unknown' });
       expect(resultsIn(error.messages)).toEqual(UNCERTAIN);
     });
+  });
+
+  test('a reply whose check a lost lease cut short is asked for again, should the lease hold after all', async () => {
+    const { a, b, outcome, runId } = await heldAt('validator');
+    a.hooks.renew = () => 'lost';
+    a.clock.increment(LEASE_MS / 3);
+    expect((await outcome).code).toBe('lease_lost');
+    await vi.waitUntil(async () => (await b.statuses())[0] === 'suspended');
+
+    expect(rolesOf((await b.resume(runId)).messages)).toEqual(['user', 'assistant', 'tool', 'assistant']);
   });
 
   test('a live replica renews its lease', async () => {

@@ -61,6 +61,39 @@ describe('budgets and deadlines', () => {
     expect(provider.requests[0].signal.aborted).toBe(true);
   });
 
+  test('a reply that is over maxOutputBytes is neither retried nor handed to a fallback', async () => {
+    const { agent, provider } = setUp(
+      () => ({ text: ['abcd', 'e'] }),
+      ({ provider: inner }) => ({
+        provider: withFallback([withRetry(inner), inner]),
+        maxOutputBytes: 3,
+      }),
+    );
+
+    expect(await failureOf(agent.stream('Go.'))).toMatchObject({ code: 'output_too_large', attempts: 1 });
+    await rest();
+    expect([provider.requests.length, provider.status().active]).toEqual([1, 0]);
+  });
+
+  test('a run that is cancelled between its callbacks and its request sends nothing', async () => {
+    for (let ticks = 0; ticks < 12; ticks++) {
+      const aborter = new AbortController();
+      let sentBefore;
+      async function abortSoon() {
+        for (let tick = 0; tick < ticks; tick++) await Promise.resolve();
+        sentBefore = provider.requests.length;
+        aborter.abort();
+      }
+      const { run, provider } = setUp([{ stall: 'before-headers' }], {
+        instructions: () => (void abortSoon(), 'Be brief.'),
+      });
+      const { code, effect } = await failureOf(run({ signal: aborter.signal }));
+
+      expect([code, effect]).toEqual(['cancelled', sentBefore === 0 ? 'none' : 'unknown']);
+      expect(provider.requests).toHaveLength(sentBefore);
+    }
+  });
+
   test('retries and fallbacks beneath the agent are in its ledger, and count against its budget', async () => {
     const { run, clock } = setUp(
       () => ({ error: { status: 503 } }),
