@@ -1,14 +1,10 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { createOpenAICompatibleProvider, createRegistry } from 'sluice-ai';
 import { expect, onTestFinished, test } from 'vitest';
 import { coreOf } from '../src/calls/provider.js';
+import { collectGarbage } from './support/garbage.js';
 import { until } from './support/protocols.js';
-
-setFlagsFromString('--expose-gc');
-const collectGarbage = runInNewContext('gc');
 
 /** Makes a provider for each of ten calls under one registry, and drops it unclosed. */
 async function dropProviders(options = {}) {

@@ -10,7 +10,6 @@ import {
   type Failure,
 } from '../../machines/index.js';
 import type { ChatResult, PartEvent } from '../model/reply.js';
-
 import { ActorTask } from '../runtime/actor-task.js';
 import type { TaskDetails } from '../runtime/details.js';
 import { AiError, callbackFailed, toAiError, type AiErrorCode } from '../runtime/errors.js';
@@ -168,7 +167,6 @@ class AttemptTask<T>
   report(verdict: AttemptVerdict, failure: Failure | undefined): void {
     this.#reported = true;
     this.#watchdog.stop();
-
     if (failure) return this.#reject(this.errorOf(failure));
     const judgement = this.#judgement!;
     if (judgement.ok || verdict === 'repair') return this.#resolve({ result: this.#result!, judgement });

@@ -90,7 +90,6 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
 
   details(): TaskDetails {
     const { maxTokens, temperature, topP, format } = this.request;
-
     return {
       endpoint: this.#leaf.endpoint,
       settings: { maxTokens, temperature, topP, json: format !== undefined },

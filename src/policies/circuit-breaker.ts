@@ -30,6 +30,8 @@ const FAIR_WAIT_MS = 60_000;
 
 /** One call on its way through a breaker, which it tells how it went. */
 class Passage implements BreakerEffects, Sink {
+  /** Closed by the chart's one command, since the event that carries it may outlive the call. */
+  readonly handle: Handle<BreakerEffects> = new Handle(this);
   readonly #breaker: Breaker;
   readonly #inner: ProviderCore;
   readonly #request: ModelRequest;
@@ -47,6 +49,7 @@ class Passage implements BreakerEffects, Sink {
   }
 
   pass(): void {
+    this.handle.close();
     this.#inner.dispatch(this.#request, this.#scope, this);
   }
 
@@ -56,6 +59,7 @@ class Passage implements BreakerEffects, Sink {
   }
 
   refuse(retryAfterMs: number): void {
+    this.handle.close();
     const message = `${this.#inner.name} keeps failing, so its circuit breaker is open. Nothing was sent: try later, or add a fallback.`;
     this.#sink.fail(new AiProviderError('circuit_open', message, { effect: 'none', retryAfterMs }));
   }
@@ -126,7 +130,7 @@ export function withCircuitBreaker(provider: Provider, options?: CircuitBreakerO
         parent: scope.owner.registry.actor,
         input,
       }).start();
-      const call = new Handle(new Passage(breaker, inner, request, scope, sink));
+      const call = new Passage(breaker, inner, request, scope, sink).handle;
       breaker.send({ type: 'call.requested', nowMs: owner.clock.now(), call });
     },
   });

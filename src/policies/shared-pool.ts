@@ -20,12 +20,6 @@ const TURN_MS = 1000;
 
 class SharedTicket extends Ticket {
   declare readonly pool: SharedPool;
-  readonly #claimant: Claimant;
-
-  constructor(pool: SharedPool, claimant: Claimant) {
-    super(pool, claimant);
-    this.#claimant = claimant;
-  }
 
   /** The chart has given it one of this replica's slots. The claimant hears when it has a lease as well. */
   override granted(): void {
@@ -38,7 +32,7 @@ class SharedTicket extends Ticket {
 
   /** Each call owns its error, so this is a copy. */
   failed({ code, message, thrown }: AiError): void {
-    this.#claimant.onRefused(withThrown(new AiError(code, message), thrown));
+    this.refuse(withThrown(new AiError(code, message), thrown));
   }
 
   override release(): void {

@@ -12,7 +12,6 @@ export interface PoolStatus {
 /** The task behind a ticket. */
 export interface Claimant {
   readonly id: string;
-
   onGranted(): void;
   onRefused(error: AiError): void;
 }
@@ -62,7 +61,11 @@ export class Ticket implements SlotTicket {
   refused(): void {
     const { name, maxQueued } = this.pool;
     const message = `The queue of ${name} is at its limit of ${maxQueued}. Nothing was sent: try later, or raise maxQueued.`;
-    this.#claimant?.onRefused(new AiError('queue_full', message));
+    this.refuse(new AiError('queue_full', message));
+  }
+
+  protected refuse(error: AiError): void {
+    this.#claimant?.onRefused(error);
   }
 }
 

@@ -22,12 +22,12 @@ export class VendorFailure extends Error {
     const isStatus = (value: Json | undefined): value is number =>
       typeof value === 'number' && value >= 400 && value < 600;
     this.status = [code, status, status_code].find(isStatus);
-    this.names = [mapOf(details).error_code, code, type, status].flatMap((name) =>
+    const names = [mapOf(details).error_code, code, type, status].flatMap((name) =>
       isStatus(name) || name === 'error' ? [] : (asText(name) ?? []),
     );
 
     const entries = Array.isArray(details) ? details.map(mapOf) : [];
-    this.names = [...entries.flatMap((entry) => asText(entry.reason) ?? []), ...this.names];
+    this.names = [...entries.flatMap((entry) => asText(entry.reason) ?? []), ...names];
     this.retryAfterMs = secondsToMs(
       asText(entries.find((entry) => entry.retryDelay)?.retryDelay)?.replace(/s$/, ''),
     );
