@@ -1,19 +1,19 @@
-import type { Scope, Sink } from '../calls/dispatch.js';
+import { deadlineWithin, type Sink } from '../calls/dispatch.js';
 import { OutputMeter, outputTooLarge } from '../calls/output-meter.js';
 import type { ChatResult } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
-import type { AgentSettings } from './settings.js';
+import type { Run } from './run.js';
 
-/** One reply of an agent's model, within the bound on its text. A stream's events go to `output`. */
+/** One reply of an agent's model, within the bounds on its time and its text. A stream's events go to `output`. */
 export const askModel = (
-  { provider, maxOutputBytes }: AgentSettings,
+  { settings: { provider, maxOutputBytes, requestTimeoutMs }, scope }: Run,
   request: ModelRequest,
-  scope: Scope,
   output: Pick<Sink, 'event' | 'whenReady'> | undefined,
 ): Promise<ChatResult> =>
   new Promise((resolve, reject) => {
     const meter = new OutputMeter(maxOutputBytes);
-    provider.dispatch(request, scope, {
+    const bounded = { ...scope, deadlineAt: deadlineWithin(scope, requestTimeoutMs) };
+    provider.dispatch(request, bounded, {
       event(event) {
         meter.countEvent(event);
         if (!meter.isOver) return output!.event(event);

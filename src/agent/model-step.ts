@@ -1,5 +1,4 @@
 import { runAttempt, type AttemptPlan } from '../calls/attempt-task.js';
-import { deadlineWithin, type Scope } from '../calls/dispatch.js';
 import { withInstruction } from '../model/instructions.js';
 import type { ChatResult } from '../model/reply.js';
 import type { ModelRequest, RequestTool } from '../model/request.js';
@@ -104,12 +103,7 @@ function admit({ state, settings, audience }: Run, turn: Turn): void {
 }
 
 /** A reply that tries to give the output is an attempt, whose chart says whether the model may try again. */
-async function attemptOutput(
-  run: Run,
-  reply: ChatResult,
-  scope: Scope,
-  onJudged: (turn: Turn) => void,
-): Promise<void> {
+async function attemptOutput(run: Run, reply: ChatResult, onJudged: (turn: Turn) => void): Promise<void> {
   const { settings, state, book, audience } = run;
   const { maxTotalTokens, maxCostMicros } = book.budget;
   const plan: AttemptPlan<void> = {
@@ -123,7 +117,7 @@ async function attemptOutput(
       return fault ? { ok: false, code: fault } : { ok: true, value: undefined };
     },
   };
-  const { judgement } = await runAttempt(plan, scope);
+  const { judgement } = await runAttempt(plan, run.scope);
   if (judgement.ok) return;
   state.outputRetries++;
   audience?.tell({ type: 'output_retry' });
@@ -131,7 +125,7 @@ async function attemptOutput(
 
 /** Asks the model, and makes its reply the run's turn. */
 export async function requestTurn(run: Run, onOutput: () => void): Promise<void> {
-  const { settings, state, audience } = run;
+  const { state, audience } = run;
   state.answer = undefined;
   state.steps++;
   takePendingMessages(run);
@@ -140,12 +134,11 @@ export async function requestTurn(run: Run, onOutput: () => void): Promise<void>
 
   let turn: Turn | undefined;
   const output = audience && new Snapshots(run, audience, onOutput);
-  const scope = { ...run.scope, deadlineAt: deadlineWithin(run.scope, settings.requestTimeoutMs) };
   try {
-    const reply = await askModel(settings, request, scope, output);
+    const reply = await askModel(run, request, output);
     turn = newTurn(reply.message);
     requireWhole(reply);
-    if (givesOutput(run, reply)) await attemptOutput(run, reply, scope, (judged) => (turn = judged));
+    if (givesOutput(run, reply)) await attemptOutput(run, reply, (judged) => (turn = judged));
     admit(run, turn);
   } catch (error) {
     // A refused reply stays in the history. One whose check was stopped does not, or a resume would act on it.

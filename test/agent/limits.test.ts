@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { inspect } from 'node:util';
 import { withFallback, withRetry } from 'sluice-ai';
-import { AgentRunError, defineOutput } from 'sluice-ai/agent';
+import { AgentRunError, defineOutput, OutputRetry } from 'sluice-ai/agent';
 import { createScriptedProvider } from 'sluice-ai/testing';
 import { describe, expect, test } from 'vitest';
 import { findLeaks } from '../support/leaks.js';
@@ -165,6 +165,39 @@ describe('budgets and deadlines', () => {
     clock.increment(100);
 
     expect((await failing).code).toBe('timeout');
+  });
+
+  test('requestTimeoutMs does not bound the validators', async () => {
+    const validator = gate();
+    const { run, clock } = setUp(['Done.'], { requestTimeoutMs: 100, validators: [validator.wait] });
+    const running = run();
+    await validator.reached;
+    clock.increment(1000);
+    validator.open();
+
+    expect((await running).output).toBe('Done.');
+  });
+
+  test("each step's reservation counts the calls and results of all the steps before it", async () => {
+    const long = 'x'.repeat(5000);
+    const replies = [calls(['echo', { long }]), calls(['echo', { long }]), { text: 'Done.' }];
+    const { run } = setUp(
+      replies.map((reply) => ({ ...reply, usage: null })),
+      { tools: [tool('echo', { handler: () => long })] },
+    );
+    const reserved = (await run()).ledger.entries.map(({ tokens }) => tokens);
+
+    expect(reserved.map((tokens) => Math.round((tokens - reserved[0]) / 5000))).toEqual([0, 2, 4]);
+  });
+
+  test.each([
+    ['truncated', { text: 'Half', finishReason: 'length' }, {}],
+    ['invalid_output', 'Half', { maxOutputRetries: 0, validators: [() => new OutputRetry('No.')] }],
+  ])('a reply that fails the run as %s stays in its history', async (code, reply, options) => {
+    const error = await failureOf(setUp([reply], options).run());
+
+    expect(error.code).toBe(code);
+    expect(error.messages[1]).toMatchObject({ role: 'assistant', content: [{ text: 'Half' }] });
   });
 });
 
