@@ -1,12 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { createRegistry, defineProvider, withFallback } from 'sluice-ai';
 import { createAgent } from 'sluice-ai/agent';
 import { createInspector } from 'sluice-ai/inspect';
 import { createScriptedProvider, SimulatedClock } from 'sluice-ai/testing';
 import { expect, test } from 'vitest';
 import { calls, gate, principal, rest, tool } from '../agent/harness.js';
+import { collectGarbage } from '../support/garbage.js';
 import { inspected } from './rig.js';
 import { MARKERS, runMarkedWork } from './workload.js';
 
@@ -146,7 +145,6 @@ test('a frame is cut to a size, and still has the selected actor', async () => {
 });
 
 test('an actor that has ended is not kept in memory, for it holds its prompt', async () => {
-  setFlagsFromString('--expose-gc');
   const inspector = createInspector();
   const actors: WeakRef<object>[] = [];
   const watch = ({ type, actorRef }) =>
@@ -155,7 +153,7 @@ test('an actor that has ended is not kept in memory, for it holds its prompt', a
   const provider = createScriptedProvider(() => 'Hi', { registry });
   for (let call = 0; call < 20; call++) await provider.chat('Hi');
   await setImmediate();
-  runInNewContext('gc')();
+  collectGarbage();
 
   expect(actors).toHaveLength(20);
   // XState's own caches may still refer to the latest.

@@ -19,7 +19,7 @@ const ENCODINGS = [
 
 /** A stream whose socket the test plays, since a real one does not say what falls into one read. */
 async function played(encoding = 'identity', options = {}) {
-  const controller = { abort: vi.fn(), pause() {}, resume() {} };
+  const controller = { abort: vi.fn(), pause: vi.fn(), resume: vi.fn() };
   let handler;
   const dispatcher = { dispatch: (_, given) => (handler = given) };
   const { provider } = await setUp(OPENAI_CHAT, [], { dispatcher, ...options });
@@ -92,6 +92,24 @@ describe.each(ENCODINGS)('in %s', (encoding, pack) => {
 
     expect(await textOf(stream)).toHaveLength(39 * 16_384);
   });
+});
+
+test('the socket waits for an inflater that is behind', async () => {
+  const { send, end, controller, outcome } = await played('gzip');
+  send(gzipSync(': ping\n'.repeat(20_000) + body, { level: 0 }));
+  await Promise.resolve();
+  expect([controller.pause.mock.calls.length, controller.resume.mock.calls.length]).toEqual([1, 0]);
+
+  await until(() => controller.resume.mock.calls.length > 0);
+  end();
+  expect(await outcome).toBe('whole');
+});
+
+test('of a header that comes twice, the first counts', async () => {
+  const twice = { 'content-type': ['text/event-stream', 'text/html'] };
+  const { provider } = await setUp(OPENAI_CHAT, [{ raw: { headers: twice, body } }]);
+
+  expect(await textOf(provider.stream('Hello'))).toBe('OneTwo');
 });
 
 describe.each([
