@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { inspect } from 'node:util';
 import { withFallback, withRetry } from 'sluice-ai';
-import { AgentRunError, defineOutput } from 'sluice-ai/agent';
+import { AgentRunError, defineOutput, OutputRetry } from 'sluice-ai/agent';
 import { createScriptedProvider } from 'sluice-ai/testing';
 import { describe, expect, test } from 'vitest';
 import { findLeaks } from '../support/leaks.js';
@@ -59,6 +59,39 @@ describe('budgets and deadlines', () => {
       effect: 'unknown',
     });
     expect(provider.requests[0].signal.aborted).toBe(true);
+  });
+
+  test('a reply that is over maxOutputBytes is neither retried nor handed to a fallback', async () => {
+    const { agent, provider } = setUp(
+      () => ({ text: ['abcd', 'e'] }),
+      ({ provider: inner }) => ({
+        provider: withFallback([withRetry(inner), inner]),
+        maxOutputBytes: 3,
+      }),
+    );
+
+    expect(await failureOf(agent.stream('Go.'))).toMatchObject({ code: 'output_too_large', attempts: 1 });
+    await rest();
+    expect([provider.requests.length, provider.status().active]).toEqual([1, 0]);
+  });
+
+  test('a run that is cancelled between its callbacks and its request sends nothing', async () => {
+    for (let ticks = 0; ticks < 12; ticks++) {
+      const aborter = new AbortController();
+      let sentBefore;
+      async function abortSoon() {
+        for (let tick = 0; tick < ticks; tick++) await Promise.resolve();
+        sentBefore = provider.requests.length;
+        aborter.abort();
+      }
+      const { run, provider } = setUp([{ stall: 'before-headers' }], {
+        instructions: () => (void abortSoon(), 'Be brief.'),
+      });
+      const { code, effect } = await failureOf(run({ signal: aborter.signal }));
+
+      expect([code, effect]).toEqual(['cancelled', sentBefore === 0 ? 'none' : 'unknown']);
+      expect(provider.requests).toHaveLength(sentBefore);
+    }
   });
 
   test('retries and fallbacks beneath the agent are in its ledger, and count against its budget', async () => {
@@ -132,6 +165,39 @@ describe('budgets and deadlines', () => {
     clock.increment(100);
 
     expect((await failing).code).toBe('timeout');
+  });
+
+  test('requestTimeoutMs does not bound the validators', async () => {
+    const validator = gate();
+    const { run, clock } = setUp(['Done.'], { requestTimeoutMs: 100, validators: [validator.wait] });
+    const running = run();
+    await validator.reached;
+    clock.increment(1000);
+    validator.open();
+
+    expect((await running).output).toBe('Done.');
+  });
+
+  test("each step's reservation counts the calls and results of all the steps before it", async () => {
+    const long = 'x'.repeat(5000);
+    const replies = [calls(['echo', { long }]), calls(['echo', { long }]), { text: 'Done.' }];
+    const { run } = setUp(
+      replies.map((reply) => ({ ...reply, usage: null })),
+      { tools: [tool('echo', { handler: () => long })] },
+    );
+    const reserved = (await run()).ledger.entries.map(({ tokens }) => tokens);
+
+    expect(reserved.map((tokens) => Math.round((tokens - reserved[0]) / 5000))).toEqual([0, 2, 4]);
+  });
+
+  test.each([
+    ['truncated', { text: 'Half', finishReason: 'length' }, {}],
+    ['invalid_output', 'Half', { maxOutputRetries: 0, validators: [() => new OutputRetry('No.')] }],
+  ])('a reply that fails the run as %s stays in its history', async (code, reply, options) => {
+    const error = await failureOf(setUp([reply], options).run());
+
+    expect(error.code).toBe(code);
+    expect(error.messages[1]).toMatchObject({ role: 'assistant', content: [{ text: 'Half' }] });
   });
 });
 
