@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import {
   createParser,
   type EventSourceMessage,
@@ -8,7 +7,6 @@ import {
 import { BadReply, decodeUtf8, MORE_TO_COME, strictUtf8 } from './body.js';
 
 const MAX_STRAY_CHARACTERS = 65_536;
-const LF = 0x0a;
 
 /** What was left over when an event stream's body ended. */
 export interface Remainder {
@@ -45,12 +43,12 @@ export class SseReader {
   }
 
   push(bytes: Uint8Array): void {
-    if (isUtf8(bytes)) return this.#feed(bytes);
-    // A character is cut in two, or a byte is bad. Line by line, a bad one does not cost the frames ahead of it.
-    for (let from = 0, to = 0; from < bytes.length; from = to) {
-      to = bytes.indexOf(LF, from) + 1 || bytes.length;
-      this.#feed(bytes.subarray(from, to));
-    }
+    const text = decodeUtf8(bytes, this.#decoder, MORE_TO_COME);
+    if (text === '') return;
+    // The parser holds back a final CR to see whether LF follows, which would hold back its frame too.
+    const rest = this.#lastCharacter === '\r' && text[0] === '\n' ? text.slice(1) : text;
+    this.#lastCharacter = text.at(-1)!;
+    this.#parser.feed(this.#lastCharacter === '\r' ? `${rest}\n` : rest);
   }
 
   end(): Remainder {
@@ -64,15 +62,6 @@ export class SseReader {
     // The parser drops a frame that has no data yet, so an empty line of data is added, and taken off above.
     this.#parser.feed('data:\n\n');
     return { frame, stray };
-  }
-
-  #feed(bytes: Uint8Array): void {
-    const text = decodeUtf8(bytes, this.#decoder, MORE_TO_COME);
-    if (text === '') return;
-    // The parser holds back a final CR to see whether LF follows, which would hold back its frame too.
-    const rest = this.#lastCharacter === '\r' && text[0] === '\n' ? text.slice(1) : text;
-    this.#lastCharacter = text.at(-1)!;
-    this.#parser.feed(this.#lastCharacter === '\r' ? `${rest}\n` : rest);
   }
 
   #frame(frame: EventSourceMessage): void {

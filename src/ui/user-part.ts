@@ -12,13 +12,11 @@ function kindOf(mediaType: string): MediaKind {
   throw new Invalid('must be an image, a PDF, audio, video or a text file', 'unsupported');
 }
 
-/** Windows writes UTF-16 with a byte order mark. Nothing says which of the older encodings a file is in. */
 function decode(bytes: Buffer): string {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch {
-    throw new Invalid('is a text file in an unknown encoding. Save it as UTF-8', 'unsupported');
+    throw new Invalid('is a text file in another encoding. Save it as UTF-8', 'unsupported');
   }
 }
 

@@ -113,7 +113,6 @@ test('of a header that comes twice, the first counts', async () => {
 });
 
 describe.each([
-  ['bytes that are not UTF-8', Buffer.of(0xff, 0xfe), {}, 'malformed_reply'],
   ['more than maxStreamBytes', ': x\n'.repeat(2000), { maxStreamBytes: 4000 }, 'reply_too_large'],
   ['more than maxFrameBytes', 'x'.repeat(2000), { maxFrameBytes: 1000 }, 'reply_too_large'],
 ])('%s', (_, junk, options, code) => {

@@ -57,8 +57,7 @@ const attached = (mediaType, bytes) =>
 test.each([
   ['UTF-8', 'text/csv', Buffer.from('Zoë,5 €')],
   ['UTF-8 with a byte order mark', 'text/csv', Buffer.from('\ufeffZoë,5 €')],
-  ['UTF-16', 'text/plain', Buffer.from('\ufeffZoë,5 €', 'utf16le')],
-  ['big-endian UTF-16', 'text/plain', Buffer.from('\ufeffZoë,5 €', 'utf16le').swap16()],
+
   ['UTF-8, as JSON', 'application/json', Buffer.from('Zoë,5 €')],
 ])('a text file saved in %s arrives as its text', async (_, mediaType, bytes) => {
   const { message } = await readChatRequest(attached(mediaType, bytes));
@@ -102,6 +101,7 @@ test.each([
   ['No other URL is followed', body(user(file('image/png', 'http://127.0.0.1/a.png')))],
   ['is not padded base64', body(user(file('image/png', 'data:image/png;base64,"a"b')))],
   ['Save it as UTF-8', attached('text/csv', Buffer.from('Zoë', 'latin1'))],
+  ['Save it as UTF-8', attached('text/plain', Buffer.from('\ufeffZoë', 'utf16le'))],
   ['must be an image, a PDF', body(user(file('application/zip')))],
   ['has no text and no file', body(user(text(' ')))],
   ['an approval that this server asked for', body(assistant(answer('made up')))],
