@@ -1,4 +1,5 @@
 import { AiProviderError } from '../runtime/errors.js';
+import { checkReplies, checkReply } from './check-reply.js';
 
 /** What a scripted server and a scripted provider both offer a test. */
 export interface Scripted<Request, Reply> {
@@ -15,6 +16,10 @@ export type ScriptOf<Request, Reply> =
   | readonly (string | Reply)[]
   | ((request: Request) => string | Reply | Promise<string | Reply>);
 
+/** A script's fault reaches its test as a request that no policy tries again. */
+const refusal = (message: string): AiProviderError =>
+  new AiProviderError('request_rejected', message, { status: 400 });
+
 /** Records requests, and gives each its reply from a script. */
 export class Playback<Request, Reply extends object> implements Scripted<Request, Reply> {
   readonly requests: Request[] = [];
@@ -25,10 +30,11 @@ export class Playback<Request, Reply extends object> implements Scripted<Request
 
   constructor(script: ScriptOf<Request, Reply>) {
     this.#script = script;
-    this.#queue = typeof script === 'function' ? [] : [...script];
+    this.#queue = typeof script === 'function' ? [] : checkReplies(script);
   }
 
-  readonly enqueue = (...replies: (string | Reply)[]): void => void this.#queue.push(...replies);
+  readonly enqueue = (...replies: (string | Reply)[]): void =>
+    void this.#queue.push(...checkReplies(replies));
 
   readonly request = async (index: number): Promise<Request> => {
     while (!this.requests[index]) {
@@ -43,10 +49,12 @@ export class Playback<Request, Reply extends object> implements Scripted<Request
     this.#wakeWaiters();
     const script = this.#script;
     const reply = this.#queue.shift() ?? (typeof script === 'function' ? await script(request) : undefined);
-    if (reply !== undefined) return typeof reply === 'string' ? { text: reply } : reply;
-    throw new AiProviderError('request_rejected', `The script has no reply for request ${index}.`, {
-      status: 400,
-    });
+    if (reply === undefined) throw refusal(`The script has no reply for request ${index}.`);
+    try {
+      return typeof reply === 'string' ? { text: reply } : checkReply(reply);
+    } catch (thrown) {
+      throw refusal((thrown as Error).message);
+    }
   }
 
   close(): void {

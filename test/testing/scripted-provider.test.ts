@@ -105,3 +105,16 @@ test('it can do everything, less what its options deny', () => {
     inputs: ['text', 'file', 'json', 'image', 'pdf', 'audio', 'video'],
   });
 });
+
+test.each([
+  ['hello', 'must be an array of replies'],
+  [[{ city: 'Oslo' }], 'reply.city is not known here'],
+  [[{ toolCalls: [{ name: 'look', args: {} }] }], 'reply.toolCalls[0].args is not known here'],
+])('a script that would play as something else is refused (%#)', (script, problem) => {
+  expect(() => createScriptedProvider(script)).toThrow(problem);
+});
+
+test("a script function's misspelt reply fails its request", async () => {
+  const provider = createScriptedProvider(() => ({ txet: 'Hello' }));
+  await expect(provider.chat('Hi')).rejects.toThrow('reply.txet is not known here');
+});
