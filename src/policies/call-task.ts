@@ -28,6 +28,12 @@ export interface CallPolicy extends Pick<CallInput, 'strategy' | 'maxAttempts' |
   delayMs(error: AiError, attempt: number): number;
 }
 
+/** A refusal of our own says that nothing was sent, and would hide the failure that led to it. */
+function noteEarlier(refusal: AiError, earlier: AiError): void {
+  refusal.message += ` An earlier request of this call was sent, and failed with ${earlier.code}.`;
+  refusal.cause = earlier;
+}
+
 /** Carries out the call chart. It is the sink of each of its attempts in turn. */
 export class CallTask extends ActorTask<CallEvent> implements CallEffects, Sink {
   readonly #policy: CallPolicy;
@@ -40,6 +46,8 @@ export class CallTask extends ActorTask<CallEvent> implements CallEffects, Sink 
   #result: ChatResult | undefined;
   #sawOutput = false;
   #reported = false;
+  /** The failure of the latest attempt that was sent. */
+  #lastSent: AiError | undefined;
   /** What the failed attempts add up to. */
   #dispatches = 0;
   #effect: Effect = 'none';
@@ -127,6 +135,8 @@ export class CallTask extends ActorTask<CallEvent> implements CallEffects, Sink 
   }
 
   fail(error: AiError): void {
+    if (error.attempts > 0) this.#lastSent = error;
+    else if (this.#lastSent) noteEarlier(error, this.#lastSent);
     this.#dispatches += error.attempts;
     this.#effect = combineEffects(this.#effect, error.effect);
     this.#delayMs = this.#policy.delayMs(error, this.#attempt);

@@ -1,4 +1,5 @@
 import { createRegistry, defineProvider, withFallback } from 'sluice-ai';
+import { createScriptedProvider } from 'sluice-ai/testing';
 import { expect, test } from 'vitest';
 import { submit, useRig, watch } from '../model/rig.js';
 
@@ -71,4 +72,17 @@ test('a close that timed out resolves when it is tried again after the work has 
 
   expect(first.outcome).toBe('close_timeout');
   await expect(provider.close()).resolves.toBeUndefined();
+});
+
+test('a last member that is passed over does not hide the failure before it', async () => {
+  const limited = createScriptedProvider([{ error: { status: 429 } }]);
+  const closed = echo();
+  await closed.close();
+
+  await expect(withFallback([limited, closed]).chat('Hi')).rejects.toMatchObject({
+    code: 'closed',
+    attempts: 1,
+    message: expect.stringContaining('was sent, and failed with rate_limited'),
+    cause: { code: 'rate_limited', status: 429 },
+  });
 });

@@ -78,7 +78,7 @@ export class Failures {
     const code = causeCode(cause);
     if (isCorruption(code))
       return this.error('malformed_reply', 'sent a body that does not decompress', head);
-    const problem = `broke off before its reply was complete${aside(code)}. Try again, or use withRetry`;
+    const problem = `broke off before its reply was complete${aside(code)}. Try again`;
     return this.error(head && stream ? 'incomplete_stream' : 'connection_failed', problem, head);
   }
 
