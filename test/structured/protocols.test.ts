@@ -22,6 +22,18 @@ describe.each(PROTOCOLS)('$protocol', (row) => {
     return { ...rig, client: createStructuredClient({ provider: rig.provider, ...options }) };
   }
 
+  test('a large schema arrives whole, with or without providerOptions', async () => {
+    const { client, server } = await connect(() => '{"name":"Ada"}');
+    const description = 'é "😀" '.repeat(200);
+    const schema = Type.Object({ name: Type.String({ description }) });
+    await client.generate('Who?', { schema });
+    await client.generate('Who?', { schema }, { providerOptions: { seed: 1 } });
+
+    const [plain, merged] = server.requests.map(schemaOf);
+    expect(plain.properties.name.description).toBe(description);
+    expect(merged).toEqual(plain);
+  });
+
   test('the vendor gets the schema in the form that it accepts', async () => {
     const { client, server } = await connect(['{"name":"Ada","age":36}']);
     const { data } = await client.generate('Who?', { schema: Person });

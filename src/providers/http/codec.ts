@@ -33,7 +33,7 @@ export interface Codec {
   /** What follows the base URL. */
   path(stream: boolean): string;
   /**
-   * The body. A field that is `undefined` is left out, and a tool's schema may be a stand-in, to pass on as it
+   * The body. A field that is `undefined` is left out, and a schema may be a stand-in, to pass on as it
    * is. It refuses a request by throwing an `AiError`.
    */
   encode(request: ModelRequest, inline: Inline): object;

@@ -50,16 +50,18 @@ const DIALECTS: Record<Protocol, Dialect> = {
 };
 
 /** Converted here and not at the root of the call, because a fallback's providers differ. */
-function inDialect(request: ModelRequest, { protocol }: Codec): ModelRequest {
+const inDialect = (schema: JsonObject, { protocol }: Codec): JsonObject =>
+  read(() => toDialect(schema, DIALECTS[protocol]), undefined, 'output.schema', 'unsupported');
+
+/** The request with its schemas as the codec should write them. */
+function withSchemas(request: ModelRequest, codec: Codec, splicer: Splicer, isMerged: boolean): ModelRequest {
+  const tools = request.tools?.map((tool) => ({ ...tool, schema: splicer.schema(tool.schema) }));
+  const withTools = tools ? { ...request, tools } : request;
   const { format } = request;
-  if (format?.type !== 'json_schema') return request;
-  const schema = read(
-    () => toDialect(format.schema, DIALECTS[protocol]),
-    undefined,
-    'output.schema',
-    'unsupported',
-  );
-  return { ...request, format: { ...format, schema } };
+  if (format?.type !== 'json_schema') return withTools;
+  const schema = inDialect(format.schema, codec);
+  // `providerOptions` may add to the schema, which they could not do to a stand-in.
+  return { ...withTools, format: { ...format, schema: isMerged ? schema : splicer.schema(schema) } };
 }
 
 function checkSize(bytes: number, maxRequestBytes: number): void {
@@ -76,8 +78,8 @@ export function encodeBody(
   maxRequestBytes: number,
 ): Buffer {
   const splicer = new Splicer();
-  const tools = request.tools?.map((tool) => ({ ...tool, schema: splicer.schema(tool.schema) }));
-  let body = codec.encode(inDialect(tools ? { ...request, tools } : request, codec), splicer.media) as Record<
+  const isMerged = (defaults ?? request.providerOptions) !== undefined;
+  let body = codec.encode(withSchemas(request, codec, splicer, isMerged), splicer.media) as Record<
     string,
     unknown
   >;
