@@ -64,6 +64,7 @@ export {
   AiProviderError,
   type AiErrorCode,
   type AiErrorFacts,
+  type Issue,
   type AiProviderErrorFacts,
   type TransientKind,
 } from './runtime/errors.js';

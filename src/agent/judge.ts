@@ -1,4 +1,4 @@
-import type { Signalled } from '../calls/attempt-task.js';
+import type { OutputFault, Signalled } from '../calls/attempt-task.js';
 import { gaveNoReason, requireCleanStop } from '../model/finish.js';
 import { issuesOfInvalid } from '../model/invalid-arguments.js';
 import type { ChatResult } from '../model/reply.js';
@@ -18,19 +18,25 @@ import {
 import { validated } from './validators.js';
 
 /** Output that the model must mend, and what to tell it. */
-interface Complaint {
-  readonly code: 'malformed_output' | 'invalid_output';
+interface Complaint extends OutputFault {
   readonly feedback: string;
 }
 
 /** A reply as a turn. `fault` is set if it tried to give the output and failed. */
 export interface JudgedTurn {
   readonly turn: Turn;
-  readonly fault?: Complaint['code'] | undefined;
+  readonly fault?: OutputFault | undefined;
 }
 
 /** Anthropic stops for these in the middle of a turn, and goes on when the reply is sent back. */
 const UNFINISHED_TURNS: ReadonlySet<string | undefined> = new Set(['pause_turn', 'compaction']);
+
+const CAME_AS_TEXT = [
+  {
+    path: '$',
+    message: "came as text, and not as a call of an output tool (outputMode 'prompted' takes text)",
+  },
+];
 
 export const SKIPPED = failure('Skipped: the final answer had been given, so this call was not run.');
 
@@ -39,7 +45,7 @@ async function checked(run: Run, attempt: Signalled, candidate: Candidate): Prom
   if (validators.length === 0) return candidate;
   const value = await validated(validators, candidate.value, contextOf(run, attempt, candidate.name));
   return value instanceof OutputRetry
-    ? { code: 'invalid_output', feedback: value.message }
+    ? { code: 'invalid_output', issues: [{ path: '$', message: value.message }], feedback: value.message }
     : { ...candidate, value };
 }
 
@@ -53,6 +59,7 @@ async function consider(
   if (!reading.ok)
     return {
       code: reading.code,
+      issues: reading.issues,
       feedback: `The answer is not valid. Mend this and answer again:\n${describeIssues(reading.issues)}`,
     };
   const { choice, value } = select(reading.value)!;
@@ -91,7 +98,7 @@ async function judgeCalls(run: Run, attempt: Signalled, turn: Turn): Promise<Jud
     );
     if ('feedback' in found) {
       answerCall(call, failure(found.feedback));
-      fault = found.code;
+      fault = found;
     } else {
       answerCall(call, { content: 'The final answer was accepted.' });
       return accept(run, turn, { ...found, callId: call.id }, at);
@@ -103,7 +110,7 @@ async function judgeCalls(run: Run, attempt: Signalled, turn: Turn): Promise<Jud
 function judgeText(run: Run, attempt: Signalled, text: string): Promise<Candidate | Complaint> | Complaint {
   const { textSource, toolSources, instruction } = run.settings.plan;
   if (textSource) return consider(run, attempt, textSource, textSource.reader.readText(text));
-  if (toolSources.size > 0) return { code: 'malformed_output', feedback: instruction! };
+  if (toolSources.size > 0) return { code: 'malformed_output', issues: CAME_AS_TEXT, feedback: instruction! };
   return checked(run, attempt, { name: 'text', value: text, json: JSON.stringify(text) });
 }
 
@@ -129,7 +136,7 @@ export async function judgeReply(run: Run, attempt: Signalled, reply: ChatResult
   if (answersInText(run, reply)) {
     const found = await judgeText(run, attempt, reply.text);
     if (!('feedback' in found)) return accept(run, turn, found, 0);
-    if (turn.calls.length === 0) return { turn: { ...turn, feedback: found.feedback }, fault: found.code };
+    if (turn.calls.length === 0) return { turn: { ...turn, feedback: found.feedback }, fault: found };
   }
   return judgeCalls(run, attempt, turn);
 }

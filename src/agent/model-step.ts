@@ -114,7 +114,7 @@ async function attemptOutput(run: Run, reply: ChatResult, onJudged: (turn: Turn)
     async judge(_, attempt) {
       const { turn, fault } = await judgeReply(run, attempt, reply);
       onJudged(turn);
-      return fault ? { ok: false, code: fault } : { ok: true, value: undefined };
+      return fault ? { ok: false, ...fault } : { ok: true, value: undefined };
     },
   };
   const { judgement } = await runAttempt(plan, run.scope);

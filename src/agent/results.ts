@@ -1,7 +1,7 @@
 import { effectOf } from '../budget/ledger.js';
 import type { Message } from '../model/messages.js';
 import type { PartEvent } from '../model/reply.js';
-import { AiError, AiProviderError, combineEffects, withThrown } from '../runtime/errors.js';
+import { AiError, AiProviderError, combineEffects, withUnlogged } from '../runtime/errors.js';
 import type { Json } from '../runtime/json.js';
 import type { Ledger } from '../runtime/spending.js';
 import type { DeepPartial } from '../schema/schema.js';
@@ -99,7 +99,7 @@ export class AgentRunError extends AiError implements RunRemains {
     this.runId = runId;
     this.receipts = receipts;
     if (reason instanceof AiProviderError) this.cause = reason;
-    Object.defineProperties(withThrown(this, reason.thrown), {
+    Object.defineProperties(withUnlogged(this, reason), {
       ledger: { value: ledger },
       messages: { value: messages },
     });

@@ -3,7 +3,7 @@ import type { RunProgress } from '../../machines/index.js';
 import type { AssistantMessage, ToolCallPart } from '../model/messages.js';
 import type { RequestMessage, RequestToolResult } from '../model/request.js';
 import type { Json } from '../runtime/json.js';
-import type { Issue } from '../schema/verdict.js';
+import type { Issue } from '../runtime/errors.js';
 
 /** What the model is told of a call. */
 export interface CallResult {

@@ -12,17 +12,28 @@ import {
 import type { ChatResult, PartEvent } from '../model/reply.js';
 import { ActorTask } from '../runtime/actor-task.js';
 import type { TaskDetails } from '../runtime/details.js';
-import { AiError, callbackFailed, toAiError, type AiErrorCode } from '../runtime/errors.js';
+import {
+  AiError,
+  callbackFailed,
+  toAiError,
+  withUnlogged,
+  type AiErrorCode,
+  type Issue,
+} from '../runtime/errors.js';
 import type { Claimant, Pool, Ticket } from '../runtime/pool.js';
 import { stopError, type StopCode } from '../runtime/task.js';
 import { Watchdog, type Watched } from '../runtime/watchdog.js';
 import type { Scope, Sink } from './dispatch.js';
 import { outputTooLarge, type OutputMeter } from './output-meter.js';
 
+/** What is wrong with output. Malformed output has one issue, whose words are ours and quote nothing. */
+export interface OutputFault {
+  readonly code: 'malformed_output' | 'invalid_output';
+  readonly issues: readonly Issue[];
+}
+
 /** What a reply came to: a value, or a fault that another attempt might mend. */
-export type Judgement<T> =
-  | { readonly ok: true; readonly value: T }
-  | { readonly ok: false; readonly code: 'malformed_output' | 'invalid_output' };
+export type Judgement<T> = { readonly ok: true; readonly value: T } | ({ readonly ok: false } & OutputFault);
 
 /** Gives host code an abort signal, made only if it asks. */
 export interface Signalled {
@@ -50,10 +61,10 @@ export interface Attempted<T> {
   readonly judgement: Judgement<T>;
 }
 
-const INVALID = {
-  malformed_output: "The model's output is not JSON within the limits on depth and size",
-  invalid_output: "The model's output does not pass its schema or validators",
-};
+const problemOf = ({ code, issues }: OutputFault): string =>
+  code === 'malformed_output'
+    ? `The model's output ${issues[0]!.message}`
+    : "The model's output does not pass its schema or validators (see error.issues)";
 
 class AttemptTask<T>
   extends ActorTask<AttemptEvent>
@@ -170,15 +181,15 @@ class AttemptTask<T>
     if (failure) return this.#reject(this.errorOf(failure));
     const judgement = this.#judgement!;
     if (judgement.ok || verdict === 'repair') return this.#resolve({ result: this.#result!, judgement });
-    const problem = INVALID[judgement.code];
-    this.#reject(
+    const problem = problemOf(judgement);
+    const error =
       verdict === 'exhausted'
         ? this.#error(judgement.code, `${problem}, and no attempt is left.`)
         : this.#error(
             'usage_unknown',
             `${problem}, and a request's usage is unknown. To repair anyway, set budget.unknownUsage to 'reserve'.`,
-          ),
-    );
+          );
+    this.#reject(withUnlogged(error, judgement));
   }
 
   release(): void {

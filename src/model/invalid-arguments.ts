@@ -1,7 +1,7 @@
 import type { Invalid } from '../runtime/check.js';
 import { overflows, parseJson } from '../runtime/json.js';
 import { repeatsKey } from '../schema/repeated-keys.js';
-import type { Issue } from '../schema/verdict.js';
+import type { Issue } from '../runtime/errors.js';
 
 function faultIn(text: string): string {
   try {

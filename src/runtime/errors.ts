@@ -63,7 +63,17 @@ export interface AiErrorFacts {
   readonly ledger?: Ledger;
 }
 
-const exceptions = new WeakMap<AiError, unknown>();
+/** One way in which a value fails its schema. It may quote the value, so keep it out of logs. */
+export interface Issue {
+  /** Such as `$.items[0].name`, where `$` is the whole value. */
+  readonly path: string;
+  readonly message: string;
+}
+
+/** What an error has that may quote anything. It is read through getters, which no logger calls. */
+type Unlogged = Partial<Pick<AiError, 'thrown' | 'issues'>>;
+
+const unlogged = new WeakMap<AiError, Unlogged>();
 
 /** Every failure that Sluice reports. It never holds a key, a prompt or a reply, so it is safe to log. */
 export class AiError extends Error {
@@ -86,15 +96,23 @@ export class AiError extends Error {
 
   /** What a host's callback or database threw. It may quote anything, so unlike a `cause` it stays out of logs. */
   get thrown(): unknown {
-    return exceptions.get(this);
+    return unlogged.get(this)?.thrown;
+  }
+
+  /** What was wrong with the model's output. It may quote that, so it too stays out of logs. */
+  get issues(): readonly Issue[] | undefined {
+    return unlogged.get(this)?.issues;
   }
 }
 
-/** Gives an error its `thrown`. */
-export function withThrown<E extends AiError>(error: E, thrown: unknown): E {
-  if (thrown !== undefined) exceptions.set(error, thrown);
+/** Gives an error its `thrown` and `issues`, such as those of the error that it stands for. */
+export function withUnlogged<E extends AiError>(error: E, { thrown, issues }: Unlogged): E {
+  unlogged.set(error, { thrown, issues });
   return error;
 }
+
+export const withThrown = <E extends AiError>(error: E, thrown: unknown): E =>
+  withUnlogged(error, { thrown });
 
 /** The error for an exception of the host's code. `who` begins the sentence. */
 export const callbackFailed = (who: string, thrown: unknown, facts?: AiErrorFacts): AiError =>

@@ -6,7 +6,7 @@ import { dropNulls, wrapRoot } from './dialects.js';
 import { PartialJson } from './partial.js';
 import { repeatsKey } from './repeated-keys.js';
 import { TooSlow } from './time-limit.js';
-import type { Issue } from './verdict.js';
+import type { Issue } from '../runtime/errors.js';
 
 /** A model's output, judged by its schema. `json` is what the validator was given. */
 export type Reading =

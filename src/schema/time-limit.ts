@@ -1,6 +1,6 @@
 import { createContext, Script, type Context } from 'node:vm';
 import type { Json } from '../runtime/json.js';
-import type { Issue } from './verdict.js';
+import type { Issue } from '../runtime/errors.js';
 
 /*
  * A schema can come from a server, and one of its patterns can backtrack for years on a short string. No test of a

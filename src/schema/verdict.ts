@@ -1,11 +1,5 @@
 import { clip } from '../runtime/clip.js';
-
-/** One way in which a value fails its schema. It may quote the value, so it belongs in no error or audit event. */
-export interface Issue {
-  /** Such as `$.items[0].name`, where `$` is the whole value. */
-  readonly path: string;
-  readonly message: string;
-}
+import type { Issue } from '../runtime/errors.js';
 
 /** The validator's output, or what to mend. */
 export type Verdict =

@@ -1,5 +1,5 @@
 import { effectOf } from '../budget/ledger.js';
-import { AiError, AiProviderError, withThrown } from '../runtime/errors.js';
+import { AiError, AiProviderError, withUnlogged } from '../runtime/errors.js';
 import type { StructuredLedger } from './ledger.js';
 
 /** A generation that gave no value. It holds a code and the ledger, and nothing of the output. */
@@ -16,6 +16,6 @@ export class StructuredResponseError extends AiError {
       ledger,
     });
     if (reason instanceof AiProviderError) this.cause = reason;
-    withThrown(this, reason.thrown);
+    withUnlogged(this, reason);
   }
 }

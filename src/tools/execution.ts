@@ -2,14 +2,13 @@ import { randomUUID } from 'node:crypto';
 import type { ToolState } from '../../machines/index.js';
 import { Invalid } from '../runtime/check.js';
 import { clip } from '../runtime/clip.js';
-import { AiError, type AiErrorCode } from '../runtime/errors.js';
+import { AiError, type AiErrorCode, type Issue } from '../runtime/errors.js';
 import { notify } from '../runtime/isolate.js';
 import { boundedJson, type Json } from '../runtime/json.js';
 import { andThen } from '../runtime/maybe-async.js';
 import type { Owner } from '../runtime/owner.js';
 import type { Pool } from '../runtime/pool.js';
 import type { Principal } from '../runtime/principal.js';
-import type { Issue } from '../schema/verdict.js';
 import type { Journal, RunLease } from '../store/contract.js';
 import { JournalEntry } from './journal-entry.js';
 import {

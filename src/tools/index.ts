@@ -1,5 +1,5 @@
 export type { Principal } from '../runtime/principal.js';
-export type { Issue } from '../schema/verdict.js';
+export type { Issue } from '../runtime/errors.js';
 export type { EffectRecord, ExecutionQuery, UncertainExecution } from '../store/contract.js';
 export { fromTool, type ToolActorEvent, type ToolActorInput } from './embed.js';
 export { createToolExecutor, type ToolExecutor, type ToolExecutorOptions } from './executor.js';

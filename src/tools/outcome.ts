@@ -1,6 +1,5 @@
 import type { Effect, ToolState } from '../../machines/index.js';
-import type { AiErrorCode } from '../runtime/errors.js';
-import type { Issue } from '../schema/verdict.js';
+import type { AiErrorCode, Issue } from '../runtime/errors.js';
 
 /** How an execution ended. */
 export type OutcomeState = Exclude<ToolState, 'deferred'>;

@@ -284,3 +284,21 @@ test('a tool is not run with arguments that repeat a key', async () => {
 
   expect(handler.mock.calls.map(([, args]) => args)).toEqual([{ to: 'c:":d' }]);
 });
+
+test('a model that never calls the output tool fails with that cause, even if its text is JSON', async () => {
+  const { run } = setUp(() => json(OSLO), { output: WEATHER, outputMode: 'tool' });
+  expect((await failureOf(run())).message).toContain('not as a call of an output tool');
+});
+
+test("a run's error has what its schema or its validator found", async () => {
+  const { run } = setUp(['{"city":"Oslo"}', json(OSLO)], {
+    output: WEATHER,
+    maxOutputRetries: 0,
+    validators: [() => new OutputRetry('Too cold.')],
+  });
+
+  expect((await failureOf(run())).issues).toEqual([
+    { path: '$', message: expect.stringContaining('degrees') },
+  ]);
+  expect((await failureOf(run())).issues).toEqual([{ path: '$', message: 'Too cold.' }]);
+});

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { setImmediate as turn } from 'node:timers/promises';
-import { promisify } from 'node:util';
+import { inspect, promisify } from 'node:util';
 import { createRegistry, defineProvider, withRetry } from 'sluice-ai';
 import { createStructuredClient, StructuredResponseError } from 'sluice-ai/structured';
 import { expect, test } from 'vitest';
@@ -158,7 +158,7 @@ test('output deeper than maxJsonDepth is malformed', async () => {
   expect((await client.generate('Go', output)).data).toEqual({ a: [[1]] });
   expect(await failureOf(client.generate('Go', output))).toMatchObject({
     code: 'malformed_output',
-    message: expect.stringContaining('depth'),
+    message: expect.stringContaining('is nested over 3 deep'),
   });
 });
 
@@ -305,4 +305,23 @@ test("data is the validator's own output, which need not be JSON", async () => {
   const schema = z.object({ on: z.iso.date().transform((day) => new Date(day)) });
   const { data } = await scripted(['{"on":"2020-01-02"}']).client.generate('When?', { schema });
   expect(data).toEqual({ on: new Date('2020-01-02') });
+});
+
+test('an error says where the output was wrong, and no log of it shows that', async () => {
+  const { client, provider } = scripted(() => '{"SECRET":1}');
+  const output = { schema: { type: 'object', additionalProperties: { type: 'string' } } };
+
+  for (const failing of [client.generate('Where?', output), provider.chatResult('Where?', { output })]) {
+    const error = await failureOf(failing);
+    expect(error.issues).toEqual([{ path: '$.SECRET', message: 'must be string' }]);
+    expect(inspect(error, { depth: null }) + JSON.stringify(error)).not.toContain('SECRET');
+  }
+});
+
+test.each([
+  [`\`\`\`json\n${OSLO}\n\`\`\``, 'is not valid JSON'],
+  ['{"name":"a","name":"b"}', 'repeats a key'],
+])('malformed output is named for what it is (%#)', async (text, problem) => {
+  const { client } = scripted([text]);
+  expect((await failureOf(client.generate('Where?', city))).message).toContain(problem);
 });
