@@ -13,7 +13,7 @@ export const scaleRows: readonly Row[] = [
     // Replies that arrive together are cheaper to read, so the baseline's are gathered too.
     target: { kind: 'baseline', atMost: 1.5, baseline: { ...few, gather: 32 }, name: '32 at once' },
     protocols: ['openai-chat'],
-    contenders: ['sluice', 'openai', 'floor'],
+    contenders: ['sluice', 'floor'],
     isolated: true,
   },
   {
