@@ -107,11 +107,17 @@ async function judgeCalls(run: Run, attempt: Signalled, turn: Turn): Promise<Jud
   return { turn, fault };
 }
 
+export const textCandidate = (text: string): Candidate => ({
+  name: 'text',
+  value: text,
+  json: JSON.stringify(text),
+});
+
 function judgeText(run: Run, attempt: Signalled, text: string): Promise<Candidate | Complaint> | Complaint {
   const { textSource, toolSources, instruction } = run.settings.plan;
   if (textSource) return consider(run, attempt, textSource, textSource.reader.readText(text));
   if (toolSources.size > 0) return { code: 'malformed_output', issues: CAME_AS_TEXT, feedback: instruction! };
-  return checked(run, attempt, { name: 'text', value: text, json: JSON.stringify(text) });
+  return checked(run, attempt, textCandidate(text));
 }
 
 const isUnfinished = ({ rawFinishReason }: ChatResult): boolean => UNFINISHED_TURNS.has(rawFinishReason);

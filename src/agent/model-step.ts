@@ -5,9 +5,9 @@ import type { ModelRequest, RequestTool } from '../model/request.js';
 import { read, string } from '../runtime/check.js';
 import { askModel } from './ask-model.js';
 import { toHistory } from './history.js';
-import { givesOutput, judgeReply, requireWhole, SKIPPED } from './judge.js';
+import { givesOutput, judgeReply, requireWhole, SKIPPED, textCandidate } from './judge.js';
 import { askHost, contextOf, describeCall, type Run } from './run.js';
-import { modelOptions } from './settings.js';
+import { modelOptions, type AgentSettings } from './settings.js';
 import { Snapshots } from './snapshots.js';
 import { answerCall, failure, newTurn, type Turn } from './turn.js';
 
@@ -102,7 +102,10 @@ function admit({ state, settings, audience }: Run, turn: Turn): void {
   }
 }
 
-/** A reply that tries to give the output is an attempt, whose chart says whether the model may try again. */
+const checksOutput = ({ plan, validators }: AgentSettings): boolean =>
+  plan.choices.length + validators.length > 0;
+
+/** A reply whose output may be refused is an attempt, whose chart says whether the model may try again. */
 async function attemptOutput(run: Run, reply: ChatResult, onJudged: (turn: Turn) => void): Promise<void> {
   const { settings, state, book, audience } = run;
   const { maxTotalTokens, maxCostMicros } = book.budget;
@@ -138,7 +141,10 @@ export async function requestTurn(run: Run, onOutput: () => void): Promise<void>
     const reply = await askModel(run, request, output);
     turn = newTurn(reply.message);
     requireWhole(reply);
-    if (givesOutput(run, reply)) await attemptOutput(run, reply, (judged) => (turn = judged));
+    if (givesOutput(run, reply)) {
+      if (checksOutput(run.settings)) await attemptOutput(run, reply, (judged) => (turn = judged));
+      else turn.candidate = textCandidate(reply.text);
+    }
     admit(run, turn);
   } catch (error) {
     // A refused reply stays in the history. One whose check was stopped does not, or a resume would act on it.
