@@ -75,7 +75,7 @@ type Unlogged = Partial<Pick<AiError, 'thrown' | 'issues'>>;
 
 const unlogged = new WeakMap<AiError, Unlogged>();
 
-/** Every failure that Sluice reports. It never holds a key, a prompt or a reply, so it is safe to log. */
+/** Every failure that Sluice reports. A log of it never shows a key, a prompt or a reply. */
 export class AiError extends Error {
   override readonly name: string = 'AiError';
   readonly code: AiErrorCode;

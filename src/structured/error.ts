@@ -2,7 +2,7 @@ import { effectOf } from '../budget/ledger.js';
 import { AiError, AiProviderError, withUnlogged } from '../runtime/errors.js';
 import type { StructuredLedger } from './ledger.js';
 
-/** A generation that gave no value. It holds a code and the ledger, and nothing of the output. */
+/** A generation that gave no value. It holds a code and the ledger, and a log of it shows nothing of the output. */
 export class StructuredResponseError extends AiError {
   override readonly name: string = 'StructuredResponseError';
   declare readonly ledger: StructuredLedger;
