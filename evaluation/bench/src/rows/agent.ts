@@ -20,7 +20,7 @@ export const agentRows: readonly Row[] = [
     id: 'typed-run',
     title: 'Agent run of four tool steps and typed output',
     workload: { ...run, document: { shape: 'array', bytes: 200 } },
-    target: usualTarget,
+    target: { kind: 'peers', atLeast: 2 },
   },
   {
     metric: 'cpu',

@@ -58,7 +58,7 @@ export const structuredRows: readonly Row[] = [
     id: 'short-partial',
     title: 'Partial output of 4 KB',
     workload: { ...partial('array', 4000, false), warmUp: 500 },
-    target: usualTarget,
+    target: { kind: 'peers', atLeast: 2 },
     // On these, the official SDKs give no snapshots of a text's JSON.
     protocols: ['openai-responses', 'anthropic', 'gemini'],
     contenders: ['sluice', 'ai'],
