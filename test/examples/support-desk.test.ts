@@ -14,11 +14,8 @@ const overview = async (desk) => (await api(desk, 'GET', 'overview?id=one')).jso
 const POSTGRES = process.env.SLUICE_TEST_POSTGRES_URL;
 
 async function ownSchema() {
-  const { default: pg } = await import('pg');
-  const schema = `desk_${crypto.randomUUID().replaceAll('-', '')}`;
-  const pool = new pg.Pool({ connectionString: POSTGRES });
-  await pool.query(`CREATE SCHEMA ${schema}`).finally(() => pool.end());
-  return { DATABASE_URL: `${POSTGRES}?options=-c%20search_path%3D${schema}` };
+  const { address } = await STORES.find(({ name }) => name === 'PostgreSQL').create();
+  return { DATABASE_URL: `${address.url}?options=-c%20search_path%3D${address.schema}` };
 }
 
 test.each(POSTGRES ? ['SQLite', 'PostgreSQL'] : ['SQLite'])(
