@@ -3,7 +3,15 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { createScriptedServer } from 'sluice-ai/testing';
 import { onTestFinished } from 'vitest';
+
+/** A scripted server that closes when the test ends, and the variables that make it a desk's model. */
+export async function scriptedModel(script) {
+  const server = await createScriptedServer(script);
+  onTestFinished(() => server.close());
+  return { server, variables: { AI_BASE_URL: server.baseUrl, AI_API_KEY: 'key', AI_MODEL: 'small' } };
+}
 
 /** Runs the support desk as `npm run demo` does, on a free port and a new database, until the test ends. */
 export async function startDesk(variables = {}) {

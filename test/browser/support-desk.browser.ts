@@ -2,9 +2,8 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { chromium } from 'playwright-core';
-import { createScriptedServer } from 'sluice-ai/testing';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { startDesk } from './desk-process.js';
+import { scriptedModel, startDesk } from './desk-process.js';
 
 let browser;
 
@@ -94,16 +93,11 @@ test('a chat looks up an order, and a typed ticket fills in', async () => {
 });
 
 test('Stop closes the connection to the model, and what it may have cost stays held', async () => {
-  const server = await createScriptedServer([
+  const { server, variables } = await scriptedModel([
     { text: ['Half', ' more'], stall: { afterDeltas: 1 } },
     'Still here',
   ]);
-  onTestFinished(() => server.close());
-  const { page, inspector } = await open({
-    AI_BASE_URL: server.baseUrl,
-    AI_API_KEY: 'key',
-    AI_MODEL: 'small',
-  });
+  const { page, inspector } = await open(variables);
   const watched = await inspector();
   await page.bringToFront();
   await say(page, 'Hello');

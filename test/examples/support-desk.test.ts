@@ -1,7 +1,6 @@
-import { createScriptedServer } from 'sluice-ai/testing';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { STORES } from '../support/stores.js';
-import { startDesk } from '../browser/desk-process.js';
+import { scriptedModel, startDesk } from '../browser/desk-process.js';
 import { Chat } from '../ui/rig.js';
 
 const as = (tenant) => ({ 'x-demo-tenant': tenant });
@@ -10,6 +9,17 @@ const chatAt = (desk, tenant, options) =>
 const api = (desk, method, path, tenant = 'acme') =>
   fetch(`${desk.url}api/${path}`, { method, headers: as(tenant) });
 const overview = async (desk) => (await api(desk, 'GET', 'overview?id=one')).json();
+
+/** A desk on a database that the test can reach, whose model has asked for a refund and goes on with `replies`. */
+async function refunding(...replies) {
+  const toolCalls = [{ name: 'refund_order', arguments: { orderId: 'A-1001' } }];
+  const db = await STORES[0].create();
+  const { server, variables } = await scriptedModel([{ toolCalls }, ...replies]);
+  const desk = await startDesk({ ...variables, DATABASE_PATH: db.address.path });
+  const chat = chatAt(desk, 'acme');
+  await chat.sendMessage({ text: 'Refund A-1001' });
+  return { server, db, desk, chat };
+}
 
 const POSTGRES = process.env.SLUICE_TEST_POSTGRES_URL;
 
@@ -46,14 +56,13 @@ test.each(POSTGRES ? ['SQLite', 'PostgreSQL'] : ['SQLite'])(
 
 test("a real endpoint gets the server's history, tenants stay apart, and SIGTERM lets an answer end", async () => {
   const lookUp = { toolCalls: [{ name: 'look_up_order', arguments: { orderId: 'A-1001' } }] };
-  const server = await createScriptedServer([
+  const { server, variables } = await scriptedModel([
     'Noted',
     'Again',
     lookUp,
     { text: ['Not', ' yours'], stall: { afterDeltas: 1 } },
   ]);
-  onTestFinished(() => server.close());
-  const desk = await startDesk({ AI_BASE_URL: server.baseUrl, AI_API_KEY: 'key', AI_MODEL: 'small' });
+  const desk = await startDesk(variables);
   expect((await api(desk, 'GET', 'overview', 'nobody')).status).toBe(401);
 
   await chatAt(desk, 'acme').sendMessage({ text: 'First' });
@@ -78,9 +87,8 @@ test("a real endpoint gets the server's history, tenants stay apart, and SIGTERM
 
 test('a run with steps left is suspended by SIGTERM, and goes on after a restart', async () => {
   const toolCalls = [{ name: 'look_up_order', arguments: { orderId: 'A-1001' } }];
-  const server = await createScriptedServer([{ toolCalls, stall: 'before-headers' }, 'Delivered']);
-  onTestFinished(() => server.close());
-  const desk = await startDesk({ AI_BASE_URL: server.baseUrl, AI_API_KEY: 'key', AI_MODEL: 'small' });
+  const { server, variables } = await scriptedModel([{ toolCalls, stall: 'before-headers' }, 'Delivered']);
+  const desk = await startDesk(variables);
   const chat = chatAt(desk, 'acme');
   const answered = chat.sendMessage({ text: 'Where is A-1001?' });
   const first = await server.request(0);
@@ -96,12 +104,7 @@ test('a run with steps left is suspended by SIGTERM, and goes on after a restart
 }, 60_000);
 
 test('after a crash that follows a refund, the model is not told that the refund never ran', async () => {
-  const toolCalls = [{ name: 'refund_order', arguments: { orderId: 'A-1001' } }];
-  const server = await createScriptedServer([{ toolCalls }, { stall: 'before-headers' }, 'Refunded']);
-  onTestFinished(() => server.close());
-  const desk = await startDesk({ AI_BASE_URL: server.baseUrl, AI_API_KEY: 'key', AI_MODEL: 'small' });
-  const chat = chatAt(desk, 'acme');
-  await chat.sendMessage({ text: 'Refund A-1001' });
+  const { server, desk, chat } = await refunding({ stall: 'before-headers' }, 'Refunded');
   const answered = chat.answer(true);
   await server.request(1);
   await desk.stop('SIGKILL');
@@ -128,19 +131,6 @@ test.each(POSTGRES ? ['SQLite', 'PostgreSQL'] : ['SQLite'])(
   },
   60_000,
 );
-
-/** A desk on a database that the test can reach, whose model has asked for a refund and goes on with `replies`. */
-async function refunding(...replies) {
-  const toolCalls = [{ name: 'refund_order', arguments: { orderId: 'A-1001' } }];
-  const server = await createScriptedServer([{ toolCalls }, ...replies]);
-  onTestFinished(() => server.close());
-  const db = await STORES[0].create();
-  const model = { AI_BASE_URL: server.baseUrl, AI_API_KEY: 'key', AI_MODEL: 'small' };
-  const desk = await startDesk({ ...model, DATABASE_PATH: db.address.path });
-  const chat = chatAt(desk, 'acme');
-  await chat.sendMessage({ text: 'Refund A-1001' });
-  return { server, db, desk, chat };
-}
 
 test.each([
   ['completed', 'Refunded', ['refundedCents', 'Refunded']],
