@@ -2,6 +2,7 @@ import { withRetry } from 'sluice-ai';
 import { createScriptedProvider } from 'sluice-ai/testing';
 import { describe, expect, test } from 'vitest';
 import { gate } from '../agent/harness.js';
+import { scripted } from '../structured/rig.js';
 import { failureOf, OPENAI_CHAT, PROTOCOLS, setUp, textOf, until } from '../support/protocols.js';
 import { justUnder, MIB, MINUTE_MS, times, twice } from './sizes.js';
 
@@ -131,8 +132,7 @@ describe('withRetry', () => {
       2,
     ],
   ])('%s', async (_, script, outcome, requests) => {
-    const { registry, clock } = await setUp(OPENAI_CHAT);
-    const provider = createScriptedProvider(script, { registry });
+    const { provider, clock } = scripted(script);
     let ended;
     void withRetry(provider)
       .chat('Hello')

@@ -1,16 +1,10 @@
-import { createRegistry } from 'sluice-ai';
-import { createStructuredClient } from 'sluice-ai/structured';
-import { createScriptedProvider, SimulatedClock } from 'sluice-ai/testing';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
+import { scripted } from '../structured/rig.js';
 import { failureOf } from '../support/protocols.js';
 import { justUnder, MIB, MINUTE_MS, nested, twice } from './sizes.js';
 
 function setUp(script, options = {}) {
-  const clock = new SimulatedClock();
-  const registry = createRegistry({ clock });
-  onTestFinished(() => registry.close({ graceMs: 0 }));
-  const provider = createScriptedProvider(script, { registry });
-  const client = createStructuredClient({ provider, ...options });
+  const { clock, provider, client } = scripted(script, options);
   const generate = (prompt = 'Go.') => client.generate(prompt, { schema: { type: 'object' } });
   return { clock, provider, generate };
 }
