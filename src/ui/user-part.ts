@@ -1,6 +1,7 @@
 import { filePart, mediaPart } from '../model/content.js';
 import type { FilePart, MediaKind, MediaPart, TextPart } from '../model/messages.js';
 import { field, Invalid, record, string, type Check } from '../runtime/check.js';
+import { strictUtf8 } from '../transport/body.js';
 
 const INLINE = /^data:[^,]{0,256};base64,/;
 const TEXT_TYPE = /^(text\/|application\/(json|xml|(x-)?yaml)$)/;
@@ -14,7 +15,7 @@ function kindOf(mediaType: string): MediaKind {
 
 function decode(bytes: Buffer): string {
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    return strictUtf8().decode(bytes);
   } catch {
     throw new Invalid('is a text file in another encoding. Save it as UTF-8', 'unsupported');
   }

@@ -1,5 +1,5 @@
 import type { AiErrorCode } from '../../runtime/errors.js';
-import { mapOf, type Json, type JsonObject } from '../../runtime/json.js';
+import { listOf, mapOf, type Json, type JsonObject } from '../../runtime/json.js';
 import { secondsToMs } from '../../transport/retry-after.js';
 
 const asText = (value: Json | undefined): string | undefined =>
@@ -26,15 +26,13 @@ export class VendorFailure extends Error {
       isStatus(name) || name === 'error' ? [] : (asText(name) ?? []),
     );
 
-    const entries = Array.isArray(details) ? details.map(mapOf) : [];
+    const entries = listOf(details).map(mapOf);
     this.names = [...entries.flatMap((entry) => asText(entry.reason) ?? []), ...names];
     this.retryAfterMs = secondsToMs(
       asText(entries.find((entry) => entry.retryDelay)?.retryDelay)?.replace(/s$/, ''),
     );
-    this.dailyQuota = entries.some(
-      ({ violations }) =>
-        Array.isArray(violations) &&
-        violations.some((each) => asText(mapOf(each).quotaId)?.includes('PerDay')),
+    this.dailyQuota = entries.some(({ violations }) =>
+      listOf(violations).some((each) => asText(mapOf(each).quotaId)?.includes('PerDay')),
     );
   }
 }
