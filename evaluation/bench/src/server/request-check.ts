@@ -73,7 +73,7 @@ export function createRequestCheck(protocol: Protocol, workload: Workload): Requ
   const acceptedByLength = new Map<number, { bytes: Buffer; step: number }>();
 
   return ({ url, headers }, bytes) => {
-    assert.equal(url?.replace('?beta=true', ''), path);
+    assert.equal(url, path);
     const key = headers.authorization ?? headers['x-api-key'] ?? headers['x-goog-api-key'];
     assert.ok(key?.includes(apiKey), 'The request has no key.');
     const accepted = acceptedByLength.get(bytes.length);
