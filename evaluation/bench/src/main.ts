@@ -6,11 +6,11 @@ import { parseOptions, usage, type Options } from './options.js';
 import { skipReason } from './packages.js';
 import { heading, tableRow, verdict } from './report.js';
 import { takesPart, type Row } from './row.js';
-import { requestsPerOperation, type Protocol } from './workload.js';
+import { callsModel, type Protocol } from './workload.js';
 
 /** A row that sends no request runs once, whatever the protocols. */
 function runsOn(row: Row, protocol: Protocol, options: Options): boolean {
-  if (requestsPerOperation(row.workload) === 0) return protocol === options.protocols[0];
+  if (!callsModel(row.workload)) return protocol === options.protocols[0];
   return row.protocols?.includes(protocol) ?? true;
 }
 

@@ -4,7 +4,7 @@ import { contenders, type Contender } from './contenders/index.js';
 import type { Options } from './options.js';
 import { manifests, skipReason } from './packages.js';
 import { takesPart, type Metric } from './row.js';
-import { requestsPerOperation } from './workload.js';
+import { callsModel } from './workload.js';
 
 const columns: readonly Column[] = ['sluice', 'sdk', 'ai', 'floor'];
 const titles = ['Protocol', 'Row', 'Sluice', 'Official SDK', '`ai`', 'Floor', 'Ratio', 'Target', 'Result'];
@@ -58,7 +58,7 @@ export function verdict(result: Result, options: Options): 'met' | 'missed' | 'n
 export function tableRow(result: Result, options: Options): string {
   const { row, protocol } = result;
   return line([
-    requestsPerOperation(row.workload) === 0 ? '–' : protocol,
+    callsModel(row.workload) ? protocol : '–',
     row.title,
     ...columns.map((column) => formatCell(result, column)),
     formatRatios(result),

@@ -15,6 +15,7 @@ export const operations = {
 
   relay: { family: 'relay', reply: 'streamed' },
   execute: { family: 'tools', reply: 'none' },
+  mcpCall: { family: 'tools', reply: 'buffered' },
   reserve: { family: 'store', reply: 'none' },
 } as const;
 
@@ -60,8 +61,8 @@ export interface Workload {
   readonly postgresUrl?: string;
   readonly oldRows?: number;
 
-  /** Sluice only: the method to use in place of `chatResult`, `stream` or a structured client. */
-  readonly method?: 'chat' | 'streamEvents' | 'chatResult';
+  /** Sluice only: what to use in place of the operation's usual method. `invoke` is its `from…` logic. */
+  readonly method?: 'chat' | 'streamEvents' | 'chatResult' | 'planner' | 'invoke';
   /** Sluice only: limits to use in place of the defaults. */
   readonly limits?: { readonly maxConcurrent: number; readonly maxQueued?: number };
   /** Sluice only: put a limit, a fallback and a retry around the provider. */
@@ -73,6 +74,9 @@ export interface Workload {
 }
 
 export const isStreamed = ({ operation }: Workload): boolean => operations[operation].reply === 'streamed';
+
+export const callsModel = ({ operation }: Workload): boolean =>
+  !['tools', 'store'].includes(operations[operation].family);
 
 /** How many requests the server must see for one operation. */
 export function requestsPerOperation({ operation, steps = 0 }: Workload): number {

@@ -1,6 +1,7 @@
 import type { Row } from '../row.js';
 import { agentRows } from './agent.js';
 import { callRows } from './calls.js';
+import { embeddedRows } from './embedded.js';
 import { observedRows } from './observed.js';
 import { scaleRows } from './scale.js';
 import { storeRows } from './store.js';
@@ -17,6 +18,7 @@ export const groups: Record<string, readonly Row[]> = {
   tools: toolRows,
   structured: structuredRows,
   agent: agentRows,
+  embedded: embeddedRows,
   store: storeRows,
   observed: observedRows,
   ui: uiRows,

@@ -1,16 +1,29 @@
 import type { Row } from '../row.js';
 import type { Workload } from '../workload.js';
 
-const execution: Workload = { operation: 'execute', atOnce: 32, warmUp: 30_000, deltas: 10 };
+export const execution: Workload = { operation: 'execute', atOnce: 32, warmUp: 30_000, deltas: 10 };
 const few: Workload = { ...execution, minOperations: 10_000, gather: 32 };
 
-export const toolRows: readonly Row[] = [
-  {
-    id: 'execute',
-    title: 'Tool execution, 32 at once',
+export function executionRow(id: string, title: string, workload: Workload): Row {
+  return {
+    id,
+    title,
     metric: 'cpu',
-    workload: execution,
+    workload,
     target: { kind: 'floor', atMost: 4, orUs: 60 },
+    contenders: ['sluice', 'floor'],
+  };
+}
+
+export const toolRows: readonly Row[] = [
+  executionRow('execute', 'Tool execution, 32 at once', execution),
+  executionRow('planner', 'Tool execution by a planner of two steps', { ...execution, method: 'planner' }),
+  {
+    id: 'mcp',
+    title: 'Execution of an MCP tool',
+    metric: 'cpu',
+    workload: { ...execution, operation: 'mcpCall', warmUp: 15_000 },
+    target: { kind: 'floor', atMost: 1.25 },
     contenders: ['sluice', 'floor'],
   },
   {

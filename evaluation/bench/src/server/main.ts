@@ -5,7 +5,9 @@ import { createServer as createTlsServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import type { Certificate } from '../certificate.js';
 import { serve } from '../child.js';
+import { mcpPath } from '../work/mcp.js';
 import type { Protocol, Workload } from '../workload.js';
+import { answerMcp } from './mcp.js';
 import { createRequestCheck, type RequestCheck } from './request-check.js';
 import { Script } from './script.js';
 
@@ -29,7 +31,9 @@ function handle(request: IncomingMessage, response: ServerResponse): void {
   request.on('end', () => {
     traffic.requests += 1;
     try {
-      scene.script.respond(response, scene.check(request, Buffer.concat(chunks)));
+      const body = Buffer.concat(chunks);
+      if (request.url === mcpPath) answerMcp(request, body, response);
+      else scene.script.respond(response, scene.check(request, body));
     } catch (error) {
       console.error(`The server refused a request: ${String(error)}`);
       response.writeHead(400).end();

@@ -1,10 +1,11 @@
-import { createAgent } from 'sluice-ai/agent';
+import { createAgent, fromRun, type RunActorEvent } from 'sluice-ai/agent';
 import { maxTokens } from '../../content.js';
 import { documentSchema } from '../../work/schemas.js';
 import { findOrder } from '../../work/tools.js';
 import { requestsPerOperation } from '../../workload.js';
 import type { Operation, Setup } from '../contender.js';
 import { connect, messages } from './calls.js';
+import { hostOf } from './host.js';
 import { defineOrderTool, principal } from './tools.js';
 
 export function run(setup: Setup): Operation {
@@ -26,6 +27,14 @@ export function run(setup: Setup): Operation {
 
 export function streamedRun(setup: Setup): Operation {
   const agent = setup.own(createAgent({ provider: connect(setup), modelOptions: { maxTokens } }));
+  if (setup.workload.method === 'invoke') {
+    const host = hostOf<RunActorEvent>(fromRun(agent));
+    return (emit) =>
+      host({ input: messages(setup.prompt) }, (heard) => {
+        if (heard.type === 'run.event' && heard.event.type === 'part_delta') emit(heard.event.delta);
+        return heard.type === 'run.done';
+      });
+  }
   return async (emit) => {
     for await (const event of agent.stream(messages(setup.prompt))) {
       if (event.type === 'part_delta') emit(event.delta);

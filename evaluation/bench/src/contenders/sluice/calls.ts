@@ -3,6 +3,8 @@ import {
   createGeminiProvider,
   createOpenAICompatibleProvider,
   createOpenAIResponsesProvider,
+  fromRequest,
+  fromStream,
   withCircuitBreaker,
   withConcurrencyLimit,
   withFallback,
@@ -10,10 +12,13 @@ import {
   withRetry,
   type Provider,
   type Registry,
+  type RequestActorEvent,
+  type StreamActorEvent,
 } from 'sluice-ai';
 import { apiKey, baseUrl, maxTokens, type Prompt } from '../../content.js';
 import { noteOf, offeredTools } from '../../work/tools.js';
 import type { Operation, Setup } from '../contender.js';
+import { hostOf } from './host.js';
 
 type Messages = Parameters<Provider['chat']>[0];
 
@@ -76,6 +81,14 @@ export function call(setup: Setup, registry?: Registry): Operation {
     ...(tools && { tools }),
     ...(workload.guarded && { budget: { maxTotalTokens: 100_000 } }),
   };
+  if (workload.method === 'invoke') {
+    const host = hostOf<RequestActorEvent>(fromRequest(provider));
+    return (emit) =>
+      host({ messages: messages(prompt), options }, (event) => {
+        if (event.type === 'ai.done') emit(event.result.text);
+        return event.type === 'ai.done';
+      });
+  }
   if (workload.method === 'chat') return async (emit) => emit(await provider.chat(messages(prompt), options));
   return async (emit) => {
     const result = await provider.chatResult(messages(prompt), options);
@@ -86,6 +99,14 @@ export function call(setup: Setup, registry?: Registry): Operation {
 
 export function stream(setup: Setup, registry?: Registry): Operation {
   const provider = connect(setup, registry);
+  if (setup.workload.method === 'invoke') {
+    const host = hostOf<StreamActorEvent>(fromStream(provider));
+    return (emit) =>
+      host({ messages: messages(setup.prompt), options: { maxTokens } }, (event) => {
+        if (event.type === 'ai.text') emit(event.text);
+        return event.type === 'ai.done';
+      });
+  }
   if (setup.workload.method === 'streamEvents') {
     return async (emit) => {
       for await (const event of provider.streamEvents(messages(setup.prompt), { maxTokens })) {
