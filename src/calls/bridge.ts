@@ -22,6 +22,9 @@ export interface Bridge<Event> {
   send(event: Event): void;
 }
 
+// Every bridge is aborted when its state exits, even one that has finished. A new reason would capture a stack.
+const STATE_EXITED = new DOMException('This operation was aborted', 'AbortError');
+
 /**
  * Actor logic that a host's machine can invoke. It is a small callback beside the real actor, which its
  * registry owns: XState would stop an invoked chart on the spot, with its slot never released.
@@ -39,6 +42,6 @@ export function fromBridge<Input, Event extends EventObject>(
       await work(input, { signal, actorId: self.id, send: sendBack });
     };
     run().catch((error: unknown) => sendBack({ type: failedType, actorId: self.id, error }));
-    return () => exit.abort();
+    return () => exit.abort(STATE_EXITED);
   });
 }
