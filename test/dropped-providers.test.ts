@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { createOpenAICompatibleProvider, createRegistry } from 'sluice-ai';
 import { expect, onTestFinished, test } from 'vitest';
 import { coreOf } from '../src/calls/provider.js';
-import { collectGarbage } from './support/garbage.js';
+import { survivorsOf } from './support/garbage.js';
 import { until } from './support/protocols.js';
 
 /** Makes a provider for each of ten calls under one registry, and drops it unclosed. */
@@ -32,23 +32,21 @@ async function dropProviders(options = {}) {
     return new WeakRef(coreOf(provider, 'test').owner);
   }
   const owners = await Promise.all(Array.from({ length: 10 }, useOne));
-  const kept = () => (collectGarbage(), owners.filter((owner) => owner.deref()).length);
-  return { registry, sockets, kept };
+  return { registry, sockets, owners };
 }
 
 // XState's own caches may still refer to the latest.
 test('providers that are dropped do not pile up in their registry, nor do their sockets', async () => {
-  const { sockets, kept } = await dropProviders();
+  const { sockets, owners } = await dropProviders();
 
-  await until(() => kept() <= 1 && sockets.size <= 1);
-  expect(kept()).toBeLessThanOrEqual(1);
+  expect(await survivorsOf(owners, 1)).toBeLessThanOrEqual(1);
+  await until(() => sockets.size <= 1);
 });
 
 test('nor do those that borrow a fetch', async () => {
-  const { kept } = await dropProviders({ fetch });
+  const { owners } = await dropProviders({ fetch });
 
-  await until(() => kept() <= 1);
-  expect(kept()).toBeLessThanOrEqual(1);
+  expect(await survivorsOf(owners, 1)).toBeLessThanOrEqual(1);
 });
 
 test('closing the registry closes the sockets of dropped providers', async () => {

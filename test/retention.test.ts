@@ -10,8 +10,8 @@ import {
 import { createAgent } from 'sluice-ai/agent';
 import { createStructuredClient } from 'sluice-ai/structured';
 import { expect, onTestFinished, test } from 'vitest';
-import { rest } from './agent/harness.js';
-import { collectGarbage } from './support/garbage.js';
+
+import { survivorsOf } from './support/garbage.js';
 import { STORES } from './support/stores.js';
 
 const chatting = (provider) => () => provider.chat('Hello');
@@ -51,9 +51,8 @@ test.each([
   const call = await prepare(provider);
   onTestFinished(() => registry.close());
   await Promise.all([call(), call()]);
-  await rest();
-  collectGarbage();
 
-  expect(requests.map((request) => request.deref())).toEqual([undefined, undefined]);
+  expect(requests).toHaveLength(2);
+  expect(await survivorsOf(requests)).toBe(0);
   expect(events.length).toBeGreaterThan(0);
 });

@@ -1,11 +1,10 @@
-import { setImmediate } from 'node:timers/promises';
 import { createRegistry, defineProvider, withFallback } from 'sluice-ai';
 import { createAgent } from 'sluice-ai/agent';
 import { createInspector } from 'sluice-ai/inspect';
 import { createScriptedProvider, SimulatedClock } from 'sluice-ai/testing';
 import { expect, test } from 'vitest';
 import { calls, gate, principal, rest, tool } from '../agent/harness.js';
-import { collectGarbage } from '../support/garbage.js';
+import { survivorsOf } from '../support/garbage.js';
 import { inspected } from './rig.js';
 import { MARKERS, runMarkedWork } from './workload.js';
 
@@ -152,11 +151,9 @@ test('an actor that has ended is not kept in memory, for it holds its prompt', a
   const registry = createRegistry({ inspect: [inspector.inspect, watch] });
   const provider = createScriptedProvider(() => 'Hi', { registry });
   for (let call = 0; call < 20; call++) await provider.chat('Hi');
-  await setImmediate();
-  collectGarbage();
 
   expect(actors).toHaveLength(20);
   // XState's own caches may still refer to the latest.
-  expect(actors.slice(0, -1).filter((actor) => actor.deref())).toEqual([]);
+  expect(await survivorsOf(actors.slice(0, -1))).toBe(0);
   await registry.close();
 });
