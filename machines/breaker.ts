@@ -47,7 +47,7 @@ const chart = typed.extend({
   actions: {
     takeInput: typed.assign(inputOf),
     countFailure: typed.assign(({ context }) => ({ failures: context.failures + 1 })),
-    forgetFailures: typed.assign({ failures: 0 }),
+    forgetFailures: typed.assign(() => ({ failures: 0 })),
     startCooldown: typed.assign(({ context, event }) => ({ openUntilMs: event.nowMs + context.cooldownMs })),
     pass: ({ event }) => callOf(event).pass(),
     probe: ({ event }) => callOf(event).probe(),

@@ -1,4 +1,5 @@
 import { not, type AnyStateMachine, type AnyTransitionDefinition } from 'xstate';
+import { twins } from '../../src/runtime/memoized.js';
 import { describeTransition, transitionsUnder } from '../../test/model/coverage.js';
 
 type Guard = AnyTransitionDefinition['guard'];
@@ -27,6 +28,10 @@ export function mutantsOf(machine: AnyStateMachine): Mutant[] {
 /** Runs `work` while the chart is changed. */
 export async function under<T>({ transition, guard }: Mutant, work: () => Promise<T>): Promise<T> {
   const original = transition.guard;
-  Object.assign(transition, { guard });
-  return work().finally(() => Object.assign(transition, { guard: original }));
+  const guardBy = (chosen: Guard): void => {
+    Object.assign(transition, { guard: chosen });
+    twins.delete(transition.source.machine);
+  };
+  guardBy(guard);
+  return work().finally(() => guardBy(original));
 }

@@ -3,6 +3,7 @@
 import { generatePaths, replayPath } from 'sluice-ai/testing';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import type { AnyStateMachine, AnyTransitionDefinition, InspectionEvent } from 'xstate';
+import { memoized } from '../../src/runtime/memoized.js';
 import { CHARTS } from '../../test/model/charts.js';
 import { mutantsOf, under, type Mutant } from './mutants.js';
 
@@ -20,10 +21,11 @@ const MAX_EVENTS = 10_000;
 const table: Record<string, Record<string, number>> = {};
 
 async function fails(machine: AnyStateMachine, { replay }: Case): Promise<boolean> {
-  const transition = machine.transition.bind(machine);
+  const logic = memoized(machine);
+  const transition = logic.transition.bind(logic);
   let events = 0;
   let timer: NodeJS.Timeout | undefined;
-  machine.transition = (...args) => {
+  logic.transition = (...args) => {
     if (++events > MAX_EVENTS) throw new Error('The chart loops.');
     return transition(...args);
   };
@@ -36,7 +38,7 @@ async function fails(machine: AnyStateMachine, { replay }: Case): Promise<boolea
     ),
   ]);
   clearTimeout(timer);
-  machine.transition = transition;
+
   return failed;
 }
 

@@ -6,6 +6,7 @@ import type { ChatResult, PartEvent } from '../model/reply.js';
 import type { ModelRequest } from '../model/request.js';
 import { duration, integer, readOptions, shape } from '../runtime/check.js';
 import { AiProviderError, type AiError, type AiErrorCode } from '../runtime/errors.js';
+import { memoized } from '../runtime/memoized.js';
 import { stopError } from '../runtime/task.js';
 
 /** The options of `withCircuitBreaker`. */
@@ -125,7 +126,7 @@ export function withCircuitBreaker(provider: Provider, options?: CircuitBreakerO
     dispatch(request, scope, sink) {
       if (!owner.admits(scope.root.callNumber)) return sink.fail(stopError('closed'));
       const input = { provider: name, failureThreshold, cooldownMs };
-      breaker ??= createActor(breakerMachine, {
+      breaker ??= createActor(memoized(breakerMachine), {
         id: 'breaker',
         parent: scope.owner.registry.actor,
         input,

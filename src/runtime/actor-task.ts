@@ -2,6 +2,7 @@ import type { AsyncResource } from 'node:async_hooks';
 import { createActor, type AnyActor, type AnyActorRef, type AnyStateMachine, type EventObject } from 'xstate';
 import type { Failure, Handle } from '../../machines/index.js';
 import type { AiError } from './errors.js';
+import { memoized } from './memoized.js';
 import { Task } from './task.js';
 
 /** A task whose life is a chart's: it carries out the chart's commands, and ends when the chart does. */
@@ -29,7 +30,11 @@ export abstract class ActorTask<Event extends EventObject> extends Task {
   ): void {
     // XState caches transitions for every event type that it sees, and a child's id is part of its done
     // event's type. An id for each actor would leak, so actors are named for their chart.
-    const actor = (this.#actor = createActor(machine, { id: machine.id, parent: this.parent!.actor, input }));
+    const actor = (this.#actor = createActor(memoized(machine), {
+      id: machine.id,
+      parent: this.parent!.actor,
+      input,
+    }));
     // First, so that a span ends before its parent's does.
     this.probe = this.probe?.follow(actor, this.context) ?? this.probe;
     actor.subscribe({

@@ -6,6 +6,7 @@ import { Dependants, type Dependant } from './dependants.js';
 import type { Probe } from './details.js';
 import { AiError } from './errors.js';
 import { ignore, notify } from './isolate.js';
+import { memoized } from './memoized.js';
 import { Roster } from './roster.js';
 import { Task, type Holding, type Keeper } from './task.js';
 
@@ -104,7 +105,7 @@ export class Owner implements Keeper, RegistryEffects {
     const inspect = (event: InspectionEvent): void => {
       for (const inspector of inspectors!) notify(inspector, event);
     };
-    this.#actor = createActor(registryMachine, {
+    this.#actor = createActor(memoized(registryMachine), {
       input: { name, pools: this.pools as Set<SlotPool>, handle: new Handle<RegistryEffects>(this) },
       ...(parent ? { id: 'owner', parent: this.registry.actor } : { id: 'registry' }),
       ...(inspectors?.length && { inspect }),
