@@ -1,7 +1,9 @@
+import { setImmediate as turn } from 'node:timers/promises';
 import { createAiClient, defineProvider, fromRequest, fromStream } from 'sluice-ai';
 import { describe, expect, test } from 'vitest';
 import { createActor, createMachine } from 'xstate';
 import { useRig } from './model/rig.js';
+import { until } from './support/protocols.js';
 
 /** A host's machine that invokes the logic until it is told to leave, and keeps what it hears. */
 function host(src, input) {
@@ -36,6 +38,19 @@ test('fromStream sends text as it comes, then the result', async () => {
   await rig.rest();
 
   expect(heard.at(-1)).toMatchObject({ type: 'ai.done', result: { text: 'Hello' } });
+});
+
+test('fromStream joins the deltas of a part that arrive together, and sends them ahead of a failure', async () => {
+  async function* send() {
+    yield* [{ thinking: 'H' }, { thinking: 'm' }, 'He', 'l'];
+    await turn();
+    yield* ['l', 'o'];
+    throw new Error('Cut.');
+  }
+  const { heard } = host(fromStream(defineProvider({ name: 'own', send })), { messages: 'Hi' });
+  await until(() => heard.at(-1)?.type === 'ai.failed');
+
+  expect(heard.flatMap(({ text, event }) => text ?? event?.delta ?? [])).toEqual(['Hm', 'Hel', 'lo']);
 });
 
 describe.each([

@@ -1,5 +1,6 @@
 import type { CallbackActorLogic, EventObject } from 'xstate';
 import { fromBridge, signalAmong, type Failed } from '../calls/bridge.js';
+import { joinDeltas } from '../calls/join-deltas.js';
 import type { Messages } from '../model/messages.js';
 import { anything, read, shape, withMethods } from '../runtime/check.js';
 import type { AiError } from '../runtime/errors.js';
@@ -40,10 +41,10 @@ export function fromRun<Output, Deps, Host>(
         'runId' in given
           ? agent.resumeStream(given.runId, given.decisions, options)
           : agent.stream(given.input, options);
-      for await (const event of events) {
+      await joinDeltas(events, (event) => {
         if ('result' in event) host.send({ type: 'run.done', actorId, result: event.result });
         else host.send({ type: 'run.event', actorId, event });
-      }
+      });
     },
   );
 }

@@ -5,6 +5,7 @@ import type { ChatResult, PartEvent } from '../model/reply.js';
 import { anything, read, shape } from '../runtime/check.js';
 import type { AiError } from '../runtime/errors.js';
 import { fromBridge, signalAmong, type Failed } from './bridge.js';
+import { joinDeltas } from './join-deltas.js';
 import { coreOf, type Provider } from './provider.js';
 
 /** The `input` of an invoked request or stream. */
@@ -43,11 +44,11 @@ export function fromStream(provider: Provider): CallbackActorLogic<EventObject, 
   coreOf(provider, 'fromStream');
   return fromBridge<RequestActorInput, StreamActorEvent>('ai.failed', signalOf, async (input, host) => {
     const { signal, actorId } = host;
-    for await (const event of provider.streamEvents(input.messages, { ...input.options, signal })) {
+    await joinDeltas(provider.streamEvents(input.messages, { ...input.options, signal }), (event) => {
       if (event.type === 'finish') host.send({ type: 'ai.done', actorId, result: event.result });
       else if (event.type === 'part_delta' && event.kind === 'text')
         host.send({ type: 'ai.text', actorId, text: event.delta });
       else host.send({ type: 'ai.event', actorId, event });
-    }
+    });
   });
 }

@@ -267,6 +267,13 @@ describe('fromRun', () => {
     expect(heard.at(-1)).toMatchObject(outcome);
   });
 
+  test('joins the deltas that arrive together', async () => {
+    const { heard } = embed(setUp([{ text: ['Do', 'ne', '.'] }]).agent);
+    await until(() => heard.at(-1)?.type === 'run.done');
+
+    expect(heard.flatMap(({ event }) => event?.delta ?? [])).toEqual(['Done.']);
+  });
+
   test('leaving the state cancels the run and frees its slot', async () => {
     const { agent, provider } = setUp([stalled('Done.')]);
     const { actor } = embed(agent);

@@ -1,0 +1,39 @@
+import type { PartEvent } from '../model/reply.js';
+
+type Delta = Extract<PartEvent, { type: 'part_delta' }>;
+
+const isDelta = (event: { readonly type: string }): event is Delta => event.type === 'part_delta';
+
+/**
+ * Reads a stream to `hear`, and joins the deltas of a part that have arrived together. It never waits for
+ * more. An event costs a host's machine several times what it cost to decode.
+ */
+export async function joinDeltas<Event extends { readonly type: string }>(
+  events: AsyncIterable<Event>,
+  hear: (event: Event) => void,
+): Promise<void> {
+  let first: (Event & Delta) | undefined;
+  let delta = '';
+  const flush = (): void => {
+    const joined = first && { ...first, delta };
+    first = undefined;
+    if (joined) hear(joined);
+  };
+  try {
+    for await (const event of events) {
+      if (isDelta(event) && event.index === first?.index) {
+        delta += event.delta;
+        continue;
+      }
+      flush();
+      if (isDelta(event)) {
+        first = event;
+        delta = event.delta;
+        // Asked for from a promise's callback, this comes after every event that is ready.
+        process.nextTick(flush);
+      } else hear(event);
+    }
+  } finally {
+    flush();
+  }
+}
