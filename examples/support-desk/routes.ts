@@ -34,8 +34,8 @@ const remember =
 async function standingOf(user: Principal, { runId }: Chat): Promise<RunStatus | undefined> {
   if (!runId) return undefined;
   const status = ['running', 'abandoned', 'suspended', 'uncertain'] as const;
-  const unfinished = await agent.runs({ tenant: user.tenant, status, limit: 1000 });
-  return unfinished.find((run) => run.runId === runId)?.status;
+  const [unfinished] = await agent.runs({ runId, tenant: user.tenant, status });
+  return unfinished?.status;
 }
 
 /** To cancel these would leave a history that calls a refund not made, when it may have been. */
@@ -103,7 +103,7 @@ const overview: Route = async ({ user, id }): Promise<Overview> => ({
 
 /** For an operator: asks the payment service what became of an uncertain refund, and records its answer. */
 const reconcile: Route = async ({ user: { tenant }, id }) => {
-  const execution = (await executor.uncertain({ tenant })).find(({ executionId }) => executionId === id);
+  const [execution] = await executor.uncertain({ tenant, executionId: id });
   if (!execution) throw new AiError('not_found', 'There is no such uncertain refund.');
   const refund = (await payments.list(tenant)).find(({ key }) => key === execution.idempotencyKey);
   const committed = refund !== undefined;

@@ -16,6 +16,8 @@ import { agentSettings } from './settings.js';
 
 /** Which stored runs to list: `limit` of them (100), oldest first, after the one whose id is `after`. */
 export interface RunQuery {
+  /** Only this run, if it meets the rest of the query. */
+  readonly runId?: string | undefined;
   readonly status?: RunStatus | readonly RunStatus[] | undefined;
   readonly tenant?: string | undefined;
   readonly limit?: number | undefined;
@@ -65,7 +67,12 @@ const statuses = list(
 );
 const runQuery = shape(
   {},
-  { status: (value: unknown) => statuses([value].flat()), tenant: identifier, ...PAGE_OPTIONS },
+  {
+    runId: identifier,
+    status: (value: unknown) => statuses([value].flat()),
+    tenant: identifier,
+    ...PAGE_OPTIONS,
+  },
 );
 
 /** Makes an agent. The type of its output is inferred from `output`. */

@@ -54,6 +54,8 @@ export interface UncertainExecution extends Principal {
 /** Which of a tenant's executions to list: `limit` of them (100), oldest first, after the one whose id is `after`. */
 export interface ExecutionQuery {
   readonly tenant: string;
+  /** Only this execution, if it would be listed. */
+  readonly executionId?: string | undefined;
   readonly limit?: number | undefined;
   readonly after?: string | undefined;
 }
@@ -136,6 +138,7 @@ export interface Runs {
   /** The oldest first, after the run called `after`. */
   list(query: {
     agent: string;
+    runId?: string | undefined;
     status?: readonly RunStatus[] | undefined;
     tenant?: string | undefined;
     limit: number;

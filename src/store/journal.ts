@@ -11,7 +11,7 @@ import type {
 import type { Database } from './database.js';
 import type { Session } from './driver.js';
 import { leaseHolds } from './runs.js';
-import { NOTHING, sql, type Row, type Sql } from './sql.js';
+import { andEquals, sql, type Row, type Sql } from './sql.js';
 import { INTENTS, OUTCOMES } from './topics.js';
 
 /*
@@ -88,12 +88,15 @@ export function createJournal(database: Database): Journal {
       WHERE id = ${executionId}`);
   }
 
-  const list = (condition: Sql, { tenant, limit, after }: ExecutionQuery): Promise<UncertainExecution[]> =>
+  const list = (
+    condition: Sql,
+    { tenant, executionId, limit, after }: ExecutionQuery,
+  ): Promise<UncertainExecution[]> =>
     database.run({ after: JOURNAL }, async (session) => {
       const rows = await session.query(sql`
         SELECT id, idempotency_key, run_id, tenant, subject, tool, arguments, started_at, evidence
         FROM sluice_executions
-        WHERE tenant = ${tenant} AND ${condition}
+        WHERE tenant = ${tenant} AND ${condition} ${andEquals(sql`id`, executionId)}
           AND seq > COALESCE((SELECT seq FROM sluice_executions WHERE id = ${after} AND tenant = ${tenant}), 0)
         ORDER BY seq LIMIT ${limit ?? 100}`);
       return rows.map(toUncertain);
@@ -148,7 +151,7 @@ export function createJournal(database: Database): Journal {
 
     reconcile: (executionId, record, tenant) =>
       database.run({ after: JOURNAL, writes: [OUTCOMES] }, async (session) => {
-        const named = sql`id = ${executionId} ${tenant === undefined ? NOTHING : sql`AND tenant = ${tenant}`}`;
+        const named = sql`id = ${executionId} ${andEquals(sql`tenant`, tenant)}`;
         const [decided] = await session.query(
           sql`UPDATE sluice_executions SET ${outcome(record)} WHERE ${named} AND ${isUncertain} RETURNING id`,
         );

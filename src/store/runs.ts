@@ -1,7 +1,7 @@
 import type { LeaseState, RunLease, Runs, RunStatus, RunSummary } from './contract.js';
 import type { Database, Order } from './database.js';
 import type { SqlDialect, Session } from './driver.js';
-import { commaSeparated, NOTHING, sql, type Row, type Sql } from './sql.js';
+import { andEquals, commaSeparated, NOTHING, sql, type Row, type Sql } from './sql.js';
 import { OUTCOMES, RUNS, runTopic } from './topics.js';
 
 /*
@@ -125,12 +125,12 @@ export function createRuns(database: Database): Runs {
         ),
       ),
 
-    list: ({ agent, status, tenant, limit, after }) =>
+    list: ({ agent, runId, status, tenant, limit, after }) =>
       database.run({ after: [RUNS] }, async (session) => {
-        const owned = sql`agent = ${agent} ${tenant === undefined ? NOTHING : sql`AND tenant = ${tenant}`}`;
+        const owned = sql`agent = ${agent} ${andEquals(sql`tenant`, tenant)}`;
         const rows = await session.query(sql`
           SELECT ${summary} FROM sluice_runs
-          WHERE ${owned} ${status ? sql`AND ${inStatus(status)}` : NOTHING}
+          WHERE ${owned} ${andEquals(sql`id`, runId)} ${status ? sql`AND ${inStatus(status)}` : NOTHING}
             AND seq > COALESCE((SELECT seq FROM sluice_runs WHERE id = ${after} AND ${owned}), 0)
           ORDER BY seq LIMIT ${limit}`);
         return rows.map(toSummary);

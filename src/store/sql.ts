@@ -36,5 +36,9 @@ export const raw = (text: string): Sql => new Sql([text], []);
 
 export const NOTHING: Sql = raw('');
 
+/** Narrows a condition to the rows that have this value, if one is given. */
+export const andEquals = (column: Sql, value: string | undefined): Sql =>
+  value === undefined ? NOTHING : sql`AND ${column} = ${value}`;
+
 export const commaSeparated = (items: readonly (Sql | Value)[]): Sql =>
   new Sql(['', ...items.map((_, index) => (index < items.length - 1 ? ', ' : ''))], items);

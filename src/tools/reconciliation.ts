@@ -26,7 +26,7 @@ export interface Reconciliation {
 
 export const PAGE_OPTIONS = { limit: integer(1, 10_000), after: identifier };
 
-const query = shape({ tenant: identifier }, PAGE_OPTIONS);
+const query = shape({ tenant: identifier }, { executionId: identifier, ...PAGE_OPTIONS });
 const finding = shape({ committed: boolean }, { result: anything, tenant: identifier });
 
 export function reconciliation({ journal, maxResultBytes }: ExecutionSettings): Reconciliation {

@@ -21,6 +21,19 @@ describe.each(STORES)('$name', ({ create }) => {
     return { db, payments, replica, a, b, held, outcome, runId: await onlyRun(b) };
   }
 
+  test('a run is found by its id, within the rest of the query and by its own agent alone', async () => {
+    const { a, replica } = await cluster(create);
+    await a.run();
+    const { runId } = await a.run();
+
+    expect(await a.agent.runs({ runId, tenant: 'acme', limit: 1 })).toMatchObject([{ runId }]);
+    expect(await a.agent.runs({ runId, tenant: 'rival' })).toEqual([]);
+    expect(await a.agent.runs({ runId, status: 'paused' })).toEqual([]);
+    expect(await a.agent.runs({ runId: 'unknown' })).toEqual([]);
+    expect(await (await replica({ name: 'other' })).agent.runs({ runId })).toEqual([]);
+    await expect(a.agent.runs({ runId: 7 })).rejects.toThrow('query.runId');
+  });
+
   describe('a payment whose reply is lost', () => {
     async function lost() {
       const { a, replica, payments } = await cluster(create);

@@ -54,6 +54,27 @@ test.each(POSTGRES ? ['SQLite', 'PostgreSQL'] : ['SQLite'])(
   60_000,
 );
 
+test('an uncertain refund is guarded and reconciled, however many older ones its tenant has', async () => {
+  const db = await STORES[0].create();
+  const desk = await startDesk({ DATABASE_PATH: db.address.path });
+  const thousand = 'WITH RECURSIVE older (n) AS (SELECT 1 UNION SELECT n + 1 FROM older WHERE n < 1000)';
+  await db.query(`${thousand}
+    INSERT INTO sluice_runs (id, agent, version, tenant, subject, status, revision, token, updated_at)
+    SELECT n, 'support', '1', 'acme', 'ann', 'uncertain', 1, '', 0 FROM older`);
+  await db.query(`${thousand}
+    INSERT INTO sluice_executions
+      (id, idempotency_key, tenant, subject, tool, arguments, state, started_at, expires_at)
+    SELECT n, n, 'acme', 'ann', 'refund_order', '{}', 'uncertain', 0, 0 FROM older`);
+  const chat = chatAt(desk, 'acme');
+  await chat.sendMessage({ text: 'Refund A-1003' });
+  await chat.answer(true);
+  await chat.sendMessage({ text: 'Refund A-1003 again' });
+  expect(chat.error?.message).toContain('An operator must check');
+
+  const [{ id }] = await db.query('SELECT id FROM sluice_executions WHERE run_id IS NOT NULL');
+  expect(await (await api(desk, 'POST', `reconcile?id=${id}`)).json()).toEqual({ committed: true });
+}, 60_000);
+
 test("a real endpoint gets the server's history, tenants stay apart, and SIGTERM lets an answer end", async () => {
   const lookUp = { toolCalls: [{ name: 'look_up_order', arguments: { orderId: 'A-1001' } }] };
   const { server, variables } = await scriptedModel([

@@ -44,6 +44,18 @@ describe.each(STORES)('the journal on $name', ({ create }) => {
     expect(await page({ after: ids[2] })).toEqual([ids[3]]);
   });
 
+  test('an uncertain execution is found by its id, by its tenant alone', async () => {
+    const { executor, session } = await payments(await (await create()).open(), loseReply);
+    await session.execute('pay', {});
+    const { executionId } = await session.execute('pay', {});
+    const find = (query) => executor.uncertain({ tenant: 'acme', executionId, limit: 1, ...query });
+    expect(await find()).toMatchObject([{ executionId }]);
+    expect(await find({ tenant: 'other' })).toEqual([]);
+    await expect(find({ executionId: 7 })).rejects.toThrow('query.executionId');
+    await executor.reconcile(executionId, { committed: true });
+    expect(await find()).toEqual([]);
+  });
+
   test('an execution is reconciled once, and not by another tenant', async () => {
     const db = await create();
     const { executor, session } = await payments(await db.open(), loseReply);
