@@ -73,7 +73,10 @@ export interface Journal {
   uncertain(query: ExecutionQuery): Promise<UncertainExecution[]>;
   /** Those that were reconciled one way, and whose evidence says the other. */
   contradicted(query: ExecutionQuery): Promise<UncertainExecution[]>;
-  /** Decides an uncertain execution, once. Rejects with `not_found`, or `conflict` if it is not uncertain. */
+  /**
+   * Decides an uncertain execution, or a contradicted one as its evidence says. Rejects with `not_found`, or with
+   * `conflict` if it is neither.
+   */
   reconcile(executionId: string, record: EffectRecord, tenant: string | undefined): Promise<void>;
 }
 

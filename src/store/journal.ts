@@ -48,6 +48,13 @@ const standing = (key: string): Sql => sql`idempotency_key = ${key} AND state <>
 const isContradicted = sql`decided_at IS NOT NULL AND evidence IS NOT NULL
   AND evidence NOT LIKE '{"state":"' || state || '"%'`;
 
+/** A run that went on from a void execution may have given its key to another. That one keeps it. */
+const keyUnlessTaken = sql`CASE WHEN EXISTS (
+  SELECT 1 FROM sluice_executions AS other
+  WHERE other.idempotency_key = sluice_executions.idempotency_key
+    AND other.state <> 'void' AND other.id <> sluice_executions.id
+  ) THEN id ELSE idempotency_key END`;
+
 export function createJournal(database: Database): Journal {
   const { dialect } = database;
   const { now } = dialect;
@@ -152,15 +159,17 @@ export function createJournal(database: Database): Journal {
     reconcile: (executionId, record, tenant) =>
       database.run({ after: JOURNAL, writes: [OUTCOMES] }, async (session) => {
         const named = sql`id = ${executionId} ${andEquals(sql`tenant`, tenant)}`;
-        const [decided] = await session.query(
-          sql`UPDATE sluice_executions SET ${outcome(record)} WHERE ${named} AND ${isUncertain} RETURNING id`,
-        );
+        // A contradicted one takes only the other finding, or a repeat of the first would hide its evidence.
+        const [decided] = await session.query(sql`
+          UPDATE sluice_executions SET ${outcome(record)}, idempotency_key = ${keyUnlessTaken}
+          WHERE ${named} AND (${isUncertain} OR ${isContradicted} AND state <> ${record.state})
+          RETURNING id`);
         if (decided) return;
         const [exists] = await session.query(sql`SELECT 1 FROM sluice_executions WHERE ${named}`);
         throw exists
           ? new AiError(
               'conflict',
-              'The execution is not uncertain: it is still running, or has been decided.',
+              'The execution is not uncertain: it is still running, or has been decided. A decision changes only to agree with evidence against it.',
             )
           : new AiError('not_found', 'The store has no such execution.');
       }),

@@ -5,7 +5,7 @@ import { identifier } from '../runtime/principal.js';
 import type { EffectRecord, ExecutionQuery, Journal, UncertainExecution } from '../store/contract.js';
 import type { ExecutionSettings } from './execution.js';
 
-/** What the host found out about an uncertain execution. */
+/** What the host found out about an uncertain or contradicted execution. */
 export interface Finding {
   readonly committed: boolean;
   /** What the handler would have returned, if the effect was committed. */
@@ -18,9 +18,12 @@ export interface Finding {
 export interface Reconciliation {
   /** A tenant's uncertain executions. */
   uncertain(query: ExecutionQuery): Promise<UncertainExecution[]>;
-  /** A tenant's executions that were reconciled wrongly, as their `evidence` shows, until they are pruned. */
+  /** A tenant's executions that were reconciled wrongly, as their `evidence` shows, until reconciled again or pruned. */
   contradicted(query: ExecutionQuery): Promise<UncertainExecution[]>;
-  /** Decides an uncertain one, for good. A run that it stopped can then be resumed. */
+  /**
+   * Decides an uncertain one, and a run that it stopped can then be resumed. It also settles a contradicted one,
+   * given the finding that agrees with its `evidence`.
+   */
   reconcile(executionId: string, finding: Finding): Promise<void>;
 }
 

@@ -1,4 +1,5 @@
 import { defineOutput } from 'sluice-ai/agent';
+import { ToolRefusal } from 'sluice-ai/tools';
 import { describe, expect, test, vi } from 'vitest';
 import { failureOf } from '../support/protocols.js';
 import { STORES } from '../support/stores.js';
@@ -71,6 +72,48 @@ describe.each(STORES)('$name', ({ create }) => {
         { state: 'succeeded' },
       ]);
       expect(payments).toEqual([payments[0], payments[0]]);
+    });
+  });
+
+  describe('a finding that a late handler contradicts', () => {
+    /** The host finds `committed`, and then the handler does the opposite. */
+    async function contradicted(committed) {
+      const { db, a, b, held, outcome, runId, payments } = await heldAt('handler');
+      const closing = a.registry.close({ graceMs: 0 });
+      const [{ executionId }] = (await outcome).receipts;
+      await b.journal.reconcile(executionId, { committed });
+      if (committed) held.fail(new ToolRefusal('Declined.'));
+      else held.open('late');
+      await closing;
+      const listed = () => b.journal.contradicted({ tenant: 'acme' });
+      expect(await listed()).toMatchObject([{ executionId }]);
+      async function settle() {
+        await b.journal.reconcile(executionId, { committed: !committed, result: 'late' });
+        expect(await listed()).toEqual([]);
+      }
+      return { db, b, runId, payments, settle };
+    }
+
+    test.each([
+      [false, 'late', 1],
+      [true, 'paid', 2],
+    ])('is put right for a run that has not resumed (committed: %s)', async (committed, result, attempts) => {
+      const { b, runId, payments, settle } = await contradicted(committed);
+      await settle();
+      const { messages } = await b.resume(runId);
+      expect([resultsIn(messages), payments.length]).toEqual([[result], attempts]);
+    });
+
+    test('is settled after the run has paid again under the same key', async () => {
+      const { db, b, runId, payments, settle } = await contradicted(false);
+      await b.resume(runId);
+      await settle();
+      expect(
+        await db.query('SELECT idempotency_key AS key, state, result FROM sluice_executions ORDER BY seq'),
+      ).toMatchObject([
+        { state: 'succeeded', result: '"late"' },
+        { state: 'succeeded', result: '"paid"', key: payments[0].key },
+      ]);
     });
   });
 

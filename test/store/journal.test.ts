@@ -1,7 +1,7 @@
 import { ToolRefusal } from 'sluice-ai/tools';
 import { describe, expect, test, vi } from 'vitest';
 import { STORES } from '../support/stores.js';
-import { payments } from './fixtures.js';
+import { outcomeOf, payments } from './fixtures.js';
 
 function loseReply() {
   throw new Error('The reply was lost.');
@@ -139,6 +139,15 @@ describe.each(STORES)('the journal on $name', ({ create }) => {
       expect(await executor.contradicted({ tenant: 'acme', after: executionId })).toEqual([]);
       expect(await executor.contradicted({ tenant: 'other' })).toEqual([]);
       expect(await executor.uncertain({ tenant: 'acme' })).toEqual([]);
+
+      const settle = (finding) => outcomeOf(executor.reconcile(executionId, finding));
+      expect(await settle({ committed })).toBe('conflict');
+      expect(await settle({ committed: !committed, tenant: 'other' })).toBe('not_found');
+      expect(await executor.contradicted({ tenant: 'acme', executionId })).toEqual(listed);
+      expect(await settle({ committed: !committed })).toBe(isListed ? 'ok' : 'conflict');
+      expect(await executor.contradicted({ tenant: 'acme' })).toEqual([]);
+      expect(await settle({ committed })).toBe('conflict');
+      expect(await settle({ committed: !committed })).toBe('conflict');
     },
   );
 
