@@ -256,8 +256,19 @@ test.each([
   [PROTOCOLS[0], '/chat/completions'],
   [PROTOCOLS[1], '/responses'],
   [PROTOCOLS[2], '/messages'],
-])('a baseUrl that is a whole endpoint is refused, naming what to leave out (%#)', (row, path) => {
+  [PROTOCOLS[3], '/models'],
+  [PROTOCOLS[3], '/models/m'],
+  [PROTOCOLS[3], '/models/m:generateContent'],
+  [PROTOCOLS[3], '/models/other:streamGenerateContent'],
+])('a baseUrl that runs on into an endpoint is refused, naming what to leave out (%#)', (row, path) => {
   expect(() => row.create({ baseUrl: `http://127.0.0.1:9/v1${path}/`, model: 'm' })).toThrow(
     `options.baseUrl is the root of the API. Leave out '${path}'`,
   );
 });
+
+test.each(['/models/v1beta', '/models/google', '/my-models'])(
+  "a gateway's root at %s is not taken for Gemini's endpoint",
+  (path) => {
+    expect(() => PROTOCOLS[3].create({ baseUrl: `http://127.0.0.1:9${path}`, model: 'm' })).not.toThrow();
+  },
+);

@@ -1,5 +1,6 @@
 import type { Provider } from '../../calls/provider.js';
 import { INPUT_KINDS } from '../../model/capabilities.js';
+import { Invalid, within } from '../../runtime/check.js';
 import { createHttpProvider } from '../http/http-provider.js';
 import type { HttpProviderOptions } from '../http/options.js';
 import { GeminiDecoder } from './decode.js';
@@ -14,6 +15,13 @@ const RESERVED_FIELDS = [
   'generationConfig.candidateCount',
 ];
 
+/** Google's pages show the endpoint cut at several places. Any other name after `/models` may be a gateway's root. */
+function refuseEndpoint({ pathname }: URL, resource: string): void {
+  const path = pathname.replace(/\/+$/, '');
+  const excess = path.endsWith(resource) ? resource : /\/models(\/[^/]+:\w+)?$/.exec(path)?.[0];
+  if (excess) throw within('baseUrl', new Invalid(`is the root of the API. Leave out '${excess}'`));
+}
+
 /** Makes a provider for Gemini's `generateContent`. `model` may be led by `models/`, as Google lists it. */
 export const createGeminiProvider = (options: HttpProviderOptions): Provider =>
   createHttpProvider(
@@ -25,6 +33,7 @@ export const createGeminiProvider = (options: HttpProviderOptions): Provider =>
       codec(checked) {
         const model = checked.model.replace(/^models\//, '');
         const resource = `/models/${encodeURIComponent(model)}`;
+        refuseEndpoint(checked.baseUrl, resource);
         return {
           protocol: 'gemini',
           capabilities: {
