@@ -18,6 +18,15 @@ import {
 import { AiError, withThrown } from '../runtime/errors.js';
 import { copyJson, json, parseJson } from '../runtime/json.js';
 import type { LedgerEntry } from '../runtime/spending.js';
+import type { StoredRun } from '../store/contract.js';
+import {
+  copyLists,
+  joinLists,
+  keptBytes,
+  keptFrom,
+  storedLists,
+  type GrowingLists,
+} from './growing-lists.js';
 import { readAnyMessages, toHistory } from './history.js';
 import type { RunState } from './run-state.js';
 import { toolCallsIn, type Candidate, type Turn } from './turn.js';
@@ -28,6 +37,12 @@ export interface Checkpoint extends RunState {
   /** Those that are not yet among the entries, if any. */
   readonly lostRequests?: number | undefined;
   readonly remainingMs: number;
+}
+
+/** A checkpoint for the store, and the lists that the store has once it is written. */
+export interface SerializedCheckpoint {
+  readonly text: string;
+  readonly lists: GrowingLists;
 }
 
 /** Raise it when a change makes an older reader wrong, and migrate the older formats in `parseCheckpoint`. */
@@ -54,19 +69,27 @@ function storedTurn({ message, calls, candidate, feedback }: Turn): object {
   };
 }
 
-export function serializeCheckpoint(checkpoint: Checkpoint, maxStateBytes: number): string {
-  const { messages, pending, turn } = checkpoint;
+/** Given the lists that are `saved`, the text is a change that leaves them out. The limit is on the whole state. */
+export function serializeCheckpoint(
+  checkpoint: Checkpoint,
+  maxStateBytes: number,
+  saved?: GrowingLists,
+): SerializedCheckpoint {
+  const { pending, turn } = checkpoint;
+  const kept = saved && keptFrom(saved, checkpoint);
   const answer = storable(checkpoint.answer);
   const isAnswerLost = checkpoint.answer && !answer && pending.length === 0;
   const text = JSON.stringify({
     format: FORMAT,
     ...checkpoint,
-    messages: toHistory(messages),
+    kept,
+    ...storedLists(checkpoint, kept),
     pending: isAnswerLost ? [{ role: 'user', content: ANSWER_AGAIN }] : toHistory(pending),
     answer,
     turn: turn && storedTurn(turn),
   });
-  if (Buffer.byteLength(text) <= maxStateBytes) return text;
+  const bytes = Buffer.byteLength(text) + (kept ? keptBytes(checkpoint, kept) : 0);
+  if (bytes <= maxStateBytes) return { text, lists: copyLists(checkpoint) };
   throw new AiError(
     'request_too_large',
     `The run's state is over maxStateBytes (${maxStateBytes}). Shorten its history, or raise the limit.`,
@@ -145,14 +168,17 @@ const checkpoint = shape(
   { turn, answer: candidate, requestId: string, lostRequests: integer(1, MAX_LOST_REQUESTS) },
 );
 
-export function parseCheckpoint(text: string | undefined): Checkpoint {
+// Arguments and results are each as deep as untrusted JSON may be, and lie some levels down.
+const parse = (text: string | undefined): Readonly<Record<string, unknown>> =>
+  record(parseJson(string(text), { maxJsonDepth: 128, maxJsonNodes: Infinity }));
+
+export function parseCheckpoint({ state, changes }: StoredRun): Checkpoint {
   let format: unknown;
   try {
-    // Arguments and results are each as deep as untrusted JSON may be, and lie some levels down.
-    const stored = record(parseJson(string(text), { maxJsonDepth: 128, maxJsonNodes: Infinity }));
+    const stored = parse(state);
     ({ format } = stored);
     if (format === FORMAT) {
-      const { format: _format, ...fields } = checkpoint(stored);
+      const { format: _format, ...fields } = checkpoint(joinLists(stored, changes.map(parse)));
       return fields;
     }
   } catch (thrown) {

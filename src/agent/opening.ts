@@ -9,8 +9,14 @@ import { AiError, callbackFailed } from '../runtime/errors.js';
 import type { Principal } from '../runtime/principal.js';
 import type { StoredRun } from '../store/contract.js';
 import { findRun, identify, requireStore, type Credentials } from './access.js';
-import { parseCheckpoint, serializeCheckpoint, type Checkpoint } from './checkpoint.js';
+import {
+  parseCheckpoint,
+  serializeCheckpoint,
+  type Checkpoint,
+  type SerializedCheckpoint,
+} from './checkpoint.js';
 import { alreadyDecided, applyDecisions, type Ruling } from './decisions.js';
+import type { GrowingLists } from './growing-lists.js';
 import type { Inbox } from './pending.js';
 import type { RunRecord } from './run-record.js';
 import type { Audience, Run } from './run.js';
@@ -93,8 +99,11 @@ function makeRun(
   };
 }
 
-/** A run as a store keeps it. */
-export function checkpointOf({ settings, scope, state, book, inbox }: Run): string {
+/** A run as a store keeps it: whole, or as a change to what is `saved`. */
+export function checkpointOf(
+  { settings, scope, state, book, inbox }: Run,
+  saved?: GrowingLists,
+): SerializedCheckpoint {
   const remainingMs = Math.max(0, Math.ceil(scope.deadlineAt - scope.owner.clock.now()));
   const pending = state.pending.concat(inbox?.peek() ?? []);
   return serializeCheckpoint(
@@ -106,6 +115,7 @@ export function checkpointOf({ settings, scope, state, book, inbox }: Run): stri
       remainingMs,
     },
     settings.maxStateBytes,
+    saved,
   );
 }
 
@@ -173,7 +183,7 @@ async function resume(
   const { scope, record } = opener;
   const stored = await findRun(settings, { runId, action: 'resume', principal }, scope);
   requireResumable(stored, settings, rulings);
-  const run = makeRun(request, opener, stored.initiator, parseCheckpoint(stored.state));
+  const run = makeRun(request, opener, stored.initiator, parseCheckpoint(stored));
   const denied = stored.status === 'paused' ? applyDecisions(run.state, rulings) : [];
   if (stored.status === 'abandoned' && !run.state.turn) run.book.lostRequests++;
 

@@ -5,7 +5,9 @@ import { AiError } from '../runtime/errors.js';
 import { ignore } from '../runtime/isolate.js';
 import type { Principal } from '../runtime/principal.js';
 import type { LeaseState, RunLease, RunRelease, Runs } from '../store/contract.js';
+import type { SerializedCheckpoint } from './checkpoint.js';
 import { alreadyDecided } from './decisions.js';
+import type { GrowingLists } from './growing-lists.js';
 import type { AgentSettings } from './settings.js';
 
 export const cancelledById = (): AiError => new AiError('cancelled', 'The run was cancelled by its id.');
@@ -29,8 +31,7 @@ export class RunRecord {
   /** The latest write that a release must follow. Unset until this replica has tried to take the run. */
   #writing: Promise<unknown> | undefined;
   #released = false;
-  /** The state that was last sent to the store. */
-  #state: string | undefined;
+  #saved: GrowingLists | undefined;
 
   constructor(runs: Runs, settings: AgentSettings, runId: string, onLost: (error: AiError) => void) {
     this.lease = { runId, token: randomUUID() };
@@ -40,25 +41,31 @@ export class RunRecord {
     this.#renewal = new Timer(settings.owner.clock);
   }
 
-  async create(principal: Principal, state: string): Promise<void> {
+  /** The lists of the last checkpoint that is known to have committed. */
+  get saved(): GrowingLists | undefined {
+    return this.#saved;
+  }
+
+  async create(principal: Principal, { text: state, lists }: SerializedCheckpoint): Promise<void> {
     const { name: agent, version, leaseMs } = this.#settings;
-    this.#state = state;
     await (this.#writing = this.#runs.create({ ...principal, agent, version, state }, this.lease, leaseMs));
+    this.#saved = lists;
     this.#keepAlive();
   }
 
-  async claim(revision: number, state: string): Promise<void> {
-    this.#state = state;
-    if (await (this.#writing = this.#runs.claim(this.lease, revision, state, this.#settings.leaseMs)))
+  async claim(revision: number, { text, lists }: SerializedCheckpoint): Promise<void> {
+    if (await (this.#writing = this.#runs.claim(this.lease, revision, text, this.#settings.leaseMs))) {
+      this.#saved = lists;
       return this.#keepAlive();
+    }
     this.#writing = undefined;
     throw alreadyDecided();
   }
 
-  /** Without a state, it only makes sure of the lease. */
-  async checkpoint(state?: string): Promise<void> {
-    this.#state = state ?? this.#state;
-    requireHeld(await (this.#writing = this.#runs.renew(this.lease, this.#settings.leaseMs, state)));
+  /** Without a change, it only makes sure of the lease. */
+  async checkpoint(change?: SerializedCheckpoint): Promise<void> {
+    requireHeld(await (this.#writing = this.#runs.renew(this.lease, this.#settings.leaseMs, change?.text)));
+    if (change) this.#saved = change.lists;
   }
 
   async release(status: RunRelease['status'], state: string | undefined): Promise<void> {
@@ -71,12 +78,8 @@ export class RunRecord {
   }
 
   /** Releases it without waiting. If the write fails the lease lapses, and the run is listed as abandoned. */
-  abandon(status: 'suspended' | 'failed' | 'cancelled', state = this.#state): void {
-    new Errand(
-      'run-release',
-      this.#settings.owner,
-      this.release(status, status === 'suspended' ? state : undefined),
-    );
+  abandon(status: 'suspended' | 'failed' | 'cancelled', state?: string): void {
+    new Errand('run-release', this.#settings.owner, this.release(status, state));
   }
 
   #keepAlive(): void {

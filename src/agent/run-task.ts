@@ -130,8 +130,8 @@ export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {
 
   checkpoint(): void {
     this.#step(false, async () => {
-      const state = checkpointOf(this.#run!);
-      await callHost('the store', this.#run!.scope, () => this.record!.checkpoint(state));
+      const change = checkpointOf(this.#run!, this.record!.saved);
+      await callHost('the store', this.#run!.scope, () => this.record!.checkpoint(change));
     });
   }
 
@@ -139,7 +139,7 @@ export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {
     this.#step(false, async () => {
       const { record } = this;
       if (!record) return;
-      const state = ending === 'completed' ? undefined : checkpointOf(this.#run!);
+      const state = ending === 'completed' ? undefined : checkpointOf(this.#run!).text;
       // A run that is out of time or grace must still be written. The store's own timeout bounds that.
       await record.release(ending, state).catch((thrown: unknown) => {
         // It is this failure, and not the close that led to the write, that says what became of the run.
@@ -227,7 +227,7 @@ export class RunTask extends ActorTask<RunEvent> implements RunEffects, Opener {
 
   #latestState(): string | undefined {
     try {
-      return this.#run && checkpointOf(this.#run);
+      return this.#run && checkpointOf(this.#run).text;
     } catch {
       // It has outgrown its limit, so the last checkpoint stands.
       return undefined;

@@ -72,8 +72,8 @@ export class Runner {
   pending(id: unknown, given: unknown): Promise<PendingCall[]> {
     return this.#onBehalfOf(id, given, async (runId, principal, scope) => {
       const request = { runId, action: 'resume', principal: principal! } as const;
-      const { status, state } = await findRun(this.#settings, request, scope);
-      return status === 'paused' ? pendingOf(parseCheckpoint(state).turn!) : [];
+      const stored = await findRun(this.#settings, request, scope);
+      return stored.status === 'paused' ? pendingOf(parseCheckpoint(stored).turn!) : [];
     });
   }
 

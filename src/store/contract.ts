@@ -104,8 +104,10 @@ export interface RunSummary extends Principal {
 export interface StoredRun extends RunSummary {
   /** Changes with each checkpoint, release and claim. */
   readonly revision: number;
-  /** JSON text. A run that has ended has none. */
+  /** JSON text, as it was last written whole. A run that has ended has none. */
   readonly state: string | undefined;
+  /** The checkpoints since then, oldest first. */
+  readonly changes: readonly string[];
 }
 
 /** What a write under a lease found. Unless it is `held`, the run must stop. A lapsed lease is `lost`. */
@@ -113,6 +115,7 @@ export type LeaseState = 'held' | 'cancelled' | 'lost';
 
 export interface RunRelease {
   readonly status: 'paused' | 'suspended' | 'uncertain' | 'completed' | 'failed' | 'cancelled';
+  /** The whole state. Without one, a run that has not ended keeps its last checkpoint. */
   readonly state: string | undefined;
   /** How long a paused run may wait. */
   readonly ttlMs?: number | undefined;
@@ -132,8 +135,8 @@ export interface Runs {
    * in the same step. Of any number that try, one gets true.
    */
   claim(lease: RunLease, revision: number, state: string, leaseMs: number): Promise<boolean>;
-  /** Extends the lease, and with a state makes a checkpoint. */
-  renew(lease: RunLease, leaseMs: number, state?: string): Promise<LeaseState>;
+  /** Extends the lease, and with a change makes a checkpoint in the same step. */
+  renew(lease: RunLease, leaseMs: number, change?: string): Promise<LeaseState>;
   /** Gives up the lease, leaving the run in this status. */
   release(lease: RunLease, release: RunRelease): Promise<LeaseState>;
   /** Cancels a run that has not ended, at once: its lease allows no more writes. False if it had ended. */

@@ -13,6 +13,8 @@ export interface SqlDialect {
   readonly forUpdate: Sql;
   /** Makes other replicas' migrations wait until this transaction ends. */
   readonly lockSchema: Sql;
+  /** Makes a trigger that runs the statement for each row of an event. The statement has no parameters. */
+  readonly trigger: (name: Sql, event: Sql, statement: Sql) => Sql[];
   /** Selects a row if the table exists. */
   findTable(name: string): Sql;
   /** Selects each of these strings, from one parameter. */

@@ -5,7 +5,7 @@ import { sql, type Sql } from './sql.js';
 
 /** A store's version is the number of these that it has had. Add to the end; never change a released one. */
 const MIGRATIONS: readonly ((dialect: SqlDialect) => Sql[])[] = [
-  ({ serial }) => [
+  ({ serial, trigger }) => [
     sql`CREATE TABLE sluice_schema (version INTEGER NOT NULL)`,
     sql`INSERT INTO sluice_schema VALUES (0)`,
 
@@ -27,6 +27,15 @@ const MIGRATIONS: readonly ((dialect: SqlDialect) => Sql[])[] = [
     sql`CREATE INDEX sluice_runs_status ON sluice_runs (agent, status, seq)`,
     sql`CREATE INDEX sluice_runs_tenant ON sluice_runs (agent, tenant, seq)`,
     sql`CREATE INDEX sluice_runs_expiry ON sluice_runs (expires_at) WHERE status <> 'running'`,
+    sql`CREATE TABLE sluice_run_changes (
+      run_id TEXT NOT NULL, revision BIGINT NOT NULL, change TEXT NOT NULL, PRIMARY KEY (run_id, revision))`,
+    // On PostgreSQL, a DELETE in a cancel's own statement would miss a checkpoint that the cancel had waited for, and
+    // a transaction would let a frozen replica keep the run locked.
+    ...trigger(
+      sql`sluice_drop_run_changes`,
+      sql`AFTER UPDATE OF state ON sluice_runs`,
+      sql`DELETE FROM sluice_run_changes WHERE run_id = NEW.id`,
+    ),
 
     sql`CREATE TABLE sluice_accounts (
       account TEXT NOT NULL, period TEXT NOT NULL, starts_at BIGINT NOT NULL, ends_at BIGINT, currency TEXT,

@@ -33,6 +33,10 @@ const POSTGRES: SqlDialect = {
   forShare: sql`FOR SHARE`,
   forUpdate: sql`FOR UPDATE`,
   lockSchema: sql`SELECT pg_advisory_xact_lock(${SCHEMA_LOCK})`,
+  trigger: (name, event, statement) => [
+    sql`CREATE OR REPLACE FUNCTION ${name}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ${statement}; RETURN NULL; END $$`,
+    sql`CREATE TRIGGER ${name} ${event} FOR EACH ROW EXECUTE FUNCTION ${name}()`,
+  ],
   findTable: (name) =>
     sql`SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ${name}`,
   each: (strings) => sql`SELECT json_array_elements_text(${JSON.stringify(strings)})`,

@@ -7,6 +7,8 @@ import { OUTCOMES, RUNS, runTopic } from './topics.js';
 /*
  * `expires_at` is when a run's lease lapses, when its pause expires, or when it ended. `abandoned` and `expired`
  * are read off it and never written, so nothing has to sweep for them.
+ *
+ * A checkpoint adds a row to `sluice_run_changes`. A trigger deletes those rows whenever `state` is written.
  */
 
 const ENDED: readonly RunStatus[] = ['completed', 'failed', 'cancelled'];
@@ -31,6 +33,18 @@ const writeTo = (runId: string, ...alsoAfter: string[]): Order => ({
   writes: [runTopic(runId), RUNS],
 });
 
+async function whyRefused(session: Session, { runId }: RunLease): Promise<LeaseState> {
+  const [run] = await session.query(sql`SELECT status FROM sluice_runs WHERE id = ${runId}`);
+  return run?.status === 'cancelled' ? 'cancelled' : 'lost';
+}
+
+/** They are gone if the state has been written since it was read. So is its revision, which nobody can then claim. */
+async function changesUpTo(session: Session, runId: string, revision: number): Promise<string[]> {
+  const rows = await session.query(sql`
+    SELECT change FROM sluice_run_changes WHERE run_id = ${runId} AND revision <= ${revision} ORDER BY revision`);
+  return rows.map(({ change }) => change as string);
+}
+
 export function createRuns(database: Database): Runs {
   const { dialect } = database;
   const { now } = dialect;
@@ -40,10 +54,10 @@ export function createRuns(database: Database): Runs {
     ELSE status END`;
   const summary = sql`id, tenant, subject, ${currentStatus} AS status, version, updated_at`;
 
-  const checkpoint = (state: string | undefined): Sql =>
-    sql`state = ${state}, revision = revision + 1, updated_at = ${now}`;
+  const revised = sql`revision = revision + 1, updated_at = ${now}`;
+  const rewritten = (state: string | undefined): Sql => sql`state = ${state}, ${revised}`;
   const ending = (status: RunStatus): Sql =>
-    sql`status = ${status}, expires_at = ${now}, ${checkpoint(undefined)}`;
+    sql`status = ${status}, expires_at = ${now}, ${rewritten(undefined)}`;
 
   function inStatus(statuses: readonly RunStatus[]): Sql {
     const wanted = [...new Set(statuses)];
@@ -53,15 +67,13 @@ export function createRuns(database: Database): Runs {
       AND ${currentStatus} IN (${commaSeparated(wanted)})`;
   }
 
-  async function update(session: Session, changes: Sql, condition: Sql): Promise<boolean> {
-    const rows = await session.query(sql`UPDATE sluice_runs SET ${changes} WHERE ${condition} RETURNING id`);
+  async function update(session: Session, columns: Sql, condition: Sql): Promise<boolean> {
+    const rows = await session.query(sql`UPDATE sluice_runs SET ${columns} WHERE ${condition} RETURNING id`);
     return rows.length > 0;
   }
 
-  async function underLease(session: Session, lease: RunLease, changes: Sql): Promise<LeaseState> {
-    if (await update(session, changes, leaseHolds(dialect, lease))) return 'held';
-    const [run] = await session.query(sql`SELECT status FROM sluice_runs WHERE id = ${lease.runId}`);
-    return run?.status === 'cancelled' ? 'cancelled' : 'lost';
+  async function underLease(session: Session, lease: RunLease, columns: Sql): Promise<LeaseState> {
+    return (await update(session, columns, leaseHolds(dialect, lease))) ? 'held' : whyRefused(session, lease);
   }
 
   return {
@@ -81,27 +93,31 @@ export function createRuns(database: Database): Runs {
           WHERE id = ${runId} AND agent = ${agent} AND tenant = ${tenant}`);
         if (!row) return undefined;
         const state = (row.state as string | null) ?? undefined;
-        return { ...toSummary(row), revision: Number(row.revision), state };
+        const revision = Number(row.revision);
+        return { ...toSummary(row), revision, state, changes: await changesUpTo(session, runId, revision) };
       }),
 
     claim: ({ runId, token }, revision, state, leaseMs) =>
       database.run(writeTo(runId), (session) =>
         update(
           session,
-          sql`status = 'running', token = ${token}, expires_at = ${now} + ${leaseMs}, ${checkpoint(state)}`,
+          sql`status = 'running', token = ${token}, expires_at = ${now} + ${leaseMs}, ${rewritten(state)}`,
           sql`id = ${runId} AND revision = ${revision}
             AND ${currentStatus} IN ('paused', 'suspended', 'uncertain', 'abandoned')`,
         ),
       ),
 
-    renew: (lease, leaseMs, state) =>
-      database.run(writeTo(lease.runId), (session) => {
+    renew: (lease, leaseMs, change) =>
+      database.run(writeTo(lease.runId), async (session) => {
         const extension = sql`expires_at = ${now} + ${leaseMs}`;
-        return underLease(
-          session,
-          lease,
-          state === undefined ? extension : sql`${extension}, ${checkpoint(state)}`,
+        if (change === undefined) return underLease(session, lease, extension);
+        const [added] = await session.chain(
+          sql`UPDATE sluice_runs SET ${extension}, ${revised} WHERE ${leaseHolds(dialect, lease)}
+            RETURNING id, revision`,
+          sql`INSERT INTO sluice_run_changes (run_id, revision, change)
+            SELECT id, revision, ${change} FROM step RETURNING revision`,
         );
+        return added ? 'held' : whyRefused(session, lease);
       }),
 
     release(lease, { status, state, ttlMs }) {
@@ -109,9 +125,10 @@ export function createRuns(database: Database): Runs {
         return database.run(writeTo(lease.runId), (session) => underLease(session, lease, ending(status)));
       }
       const expiry = status === 'paused' && ttlMs !== undefined ? sql`${now} + ${ttlMs}` : null;
+      const saved = state === undefined ? revised : rewritten(state);
       // The next replica would take an outcome that is still on its way for uncertain.
       return database.run(writeTo(lease.runId, OUTCOMES), (session) =>
-        underLease(session, lease, sql`status = ${status}, expires_at = ${expiry}, ${checkpoint(state)}`),
+        underLease(session, lease, sql`status = ${status}, expires_at = ${expiry}, ${saved}`),
       );
     },
 

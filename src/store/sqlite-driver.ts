@@ -20,6 +20,7 @@ const SQLITE: SqlDialect = {
   forShare: NOTHING,
   forUpdate: NOTHING,
   lockSchema: sql`SELECT 1`,
+  trigger: (name, event, statement) => [sql`CREATE TRIGGER ${name} ${event} BEGIN ${statement}; END`],
   findTable: (name) => sql`SELECT 1 FROM sqlite_master WHERE name = ${name}`,
   each: (strings) => sql`SELECT value FROM json_each(${JSON.stringify(strings)})`,
 };

@@ -36,10 +36,39 @@ describe.each(STORES)('runs on $name', ({ create }) => {
     const { runs, read } = await started();
     for (let step = 0; step < 20; step++) void runs.renew(lease(), 60_000, `${step}`);
     void runs.renew(lease(), 60_000);
-    expect(await read()).toMatchObject({ state: '19', revision: 21 });
+    expect(await read()).toMatchObject({
+      state: '"start"',
+      changes: Array.from({ length: 20 }, (_, step) => `${step}`),
+      revision: 21,
+    });
     void runs.release(lease(), { status: 'completed', state: '"ignored"' });
     expect(await runs.list({ agent: 'support', limit: 9 })).toMatchObject([{ status: 'completed' }]);
-    expect((await read()).state).toBeUndefined();
+    expect(await read()).toMatchObject({ state: undefined, changes: [] });
+  });
+
+  test('a release without a state keeps the checkpoints, and a claim replaces them', async () => {
+    const { runs, read } = await started();
+    await runs.renew(lease(), 60_000, '1');
+    await runs.release(lease(), { status: 'suspended', state: undefined });
+    expect(await read()).toMatchObject({
+      status: 'suspended',
+      state: '"start"',
+      changes: ['1'],
+      revision: 3,
+    });
+    await runs.claim(lease('run', 'second'), 3, '2', 60_000);
+    expect(await read()).toMatchObject({ state: '2', changes: [] });
+  });
+
+  test('a cancel that races with checkpoints on another replica leaves none of them', async () => {
+    const { db, runs } = await started();
+    const other = (await db.open())[PARTS].runs;
+    for (let round = 0; round < 30; round++) {
+      const held = lease(`run-${round}`);
+      await runs.create(RUN, held, 60_000);
+      await Promise.all([runs.renew(held, 60_000, '1'), other.cancel('support', 'acme', held.runId)]);
+    }
+    expect(await db.query('SELECT * FROM sluice_run_changes')).toEqual([]);
   });
 
   test.each(['paused', 'suspended', 'uncertain'])('one of many replicas claims a %s run', async (status) => {
@@ -72,7 +101,7 @@ describe.each(STORES)('runs on $name', ({ create }) => {
     }
     await db.age(60_001);
     await expectFenced();
-    expect(await read()).toMatchObject({ status: 'abandoned', state: '"start"' });
+    expect(await read()).toMatchObject({ status: 'abandoned', state: '"start"', changes: [] });
     expect(await runs.claim(lease('run', 'second'), 1, '"next"', 60_000)).toBe(true);
     await expectFenced();
     expect(await journal.recover('run/call')).toBeUndefined();
