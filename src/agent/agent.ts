@@ -24,24 +24,30 @@ export interface RunQuery {
   readonly after?: string | undefined;
 }
 
+/** The last argument, which can be left out only if none of its fields is required. */
+type Trailing<Options> = [options: Options] | ({} extends Options ? [options?: Options | undefined] : never);
+
 /**
  * A model in a loop with tools, ending in typed output. A run that has begun and then fails or is cancelled throws
  * `AgentRunError`. A call that is refused before that throws a plain `AiError`, which has no history.
  */
 export interface Agent<Output = undefined, Deps = unknown, Host = unknown> extends Closeable {
-  run(input: Messages, options?: RunOptions<Deps, Host>): Promise<RunResult<Output>>;
+  run(input: Messages, ...options: Trailing<RunOptions<Deps, Host>>): Promise<RunResult<Output>>;
   /** Nothing starts until it is iterated, and leaving the loop cancels the run. */
-  stream(input: Messages, options?: RunOptions<Deps, Host>): AsyncIterableIterator<AgentEvent<Output>>;
+  stream(
+    input: Messages,
+    ...options: Trailing<RunOptions<Deps, Host>>
+  ): AsyncIterableIterator<AgentEvent<Output>>;
   /** A paused run takes one decision for each pending call. Any other takes none. */
   resume(
     runId: string,
     decisions: readonly Decision[],
-    options?: ResumeOptions<Deps, Host>,
+    ...options: Trailing<ResumeOptions<Deps, Host>>
   ): Promise<RunResult<Output>>;
   resumeStream(
     runId: string,
     decisions: readonly Decision[],
-    options?: ResumeOptions<Deps, Host>,
+    ...options: Trailing<ResumeOptions<Deps, Host>>
   ): AsyncIterableIterator<AgentEvent<Output>>;
   /** Lists this agent's stored runs, for the host. It authenticates nobody. */
   runs(query?: RunQuery): Promise<RunSummary[]>;

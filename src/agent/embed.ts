@@ -8,14 +8,17 @@ import type { Agent } from './agent.js';
 import type { Decision, ResumeOptions, RunOptions } from './options.js';
 import type { AgentEvent, RunResult } from './results.js';
 
+/** The field can be left out only if none of its own is required. */
+type WithOptions<Options> =
+  | { readonly options: Options }
+  | ({} extends Options ? { readonly options?: undefined } : never);
+
 /** The `input` of an invoked run: a new one, or a stored one to resume. */
 export type RunActorInput<Deps = unknown, Host = unknown> =
-  | { readonly input: Messages; readonly options?: RunOptions<Deps, Host> | undefined }
-  | {
-      readonly runId: string;
-      readonly decisions: readonly Decision[];
-      readonly options?: ResumeOptions<Deps, Host> | undefined;
-    };
+  | ({ readonly input: Messages } & WithOptions<RunOptions<Deps, Host>>)
+  | ({ readonly runId: string; readonly decisions: readonly Decision[] } & WithOptions<
+      ResumeOptions<Deps, Host>
+    >);
 
 /** What `fromRun` sends its host: each event of the run, then its result, whatever its status, or its error. */
 export type RunActorEvent<Output = undefined> =
@@ -36,7 +39,7 @@ export function fromRun<Output, Deps, Host>(
     (given) => read(actorInput, given, 'input', 'invalid_request').options,
     async (given, host) => {
       const { signal, actorId } = host;
-      const options = { ...given.options, signal };
+      const options = { ...given.options, signal } as RunOptions<Deps, Host>;
       const events =
         'runId' in given
           ? agent.resumeStream(given.runId, given.decisions, options)

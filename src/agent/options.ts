@@ -107,8 +107,10 @@ export interface Caller<Host = unknown> {
   readonly signal?: AbortSignal | undefined;
 }
 
-/** The options of a resume. */
-export interface ResumeOptions<Deps = unknown, Host = unknown> extends Caller<Host> {
+/** Whether a run can do without `deps`. They are `never` for tools of the bare type `Tool`, which says nothing. */
+type MayLackDeps<Deps> = [Deps] extends [never] ? true : undefined extends Deps ? true : false;
+
+interface CommonOptions<Deps, Host> extends Caller<Host> {
   /** Handed to tools and callbacks. They are never stored. */
   readonly deps?: Deps;
   readonly pendingMessages?: PendingMessageQueue | undefined;
@@ -117,11 +119,15 @@ export interface ResumeOptions<Deps = unknown, Host = unknown> extends Caller<Ho
   readonly budget?: Budget | undefined;
 }
 
+/** The options of a resume. `deps` are required if a tool or a callback declares them. */
+export type ResumeOptions<Deps = unknown, Host = unknown> = CommonOptions<Deps, Host> &
+  (MayLackDeps<Deps> extends true ? unknown : { readonly deps: Deps });
+
 /** The options of a new run. */
-export interface RunOptions<Deps = unknown, Host = unknown> extends ResumeOptions<Deps, Host> {
+export type RunOptions<Deps = unknown, Host = unknown> = ResumeOptions<Deps, Host> & {
   /** The `messages` of an earlier run. */
   readonly history?: readonly Message[] | undefined;
-}
+};
 
 /** The answer to one pending call. */
 export type Decision =

@@ -1,8 +1,17 @@
 // These assertions are made by the compiler: `npx tsc` fails when one is wrong.
 import { Type } from '@sinclair/typebox';
 import type { Provider } from 'sluice-ai';
-import { createAgent, defineOutput, OutputRetry } from 'sluice-ai/agent';
-import { createToolExecutor, defineTool, type ToolContext } from 'sluice-ai/tools';
+import {
+  createAgent,
+  defineOutput,
+  fromRun,
+  OutputRetry,
+  type Agent,
+  type RunActorInput,
+  type RunContext,
+  type RunOptions,
+} from 'sluice-ai/agent';
+import { createToolExecutor, defineTool, type Tool, type ToolContext } from 'sluice-ai/tools';
 import { expectTypeOf, test } from 'vitest';
 import { z } from 'zod';
 
@@ -67,4 +76,69 @@ test('deps come from the tools, and host from the executor', async () => {
   );
   // @ts-expect-error The executor authenticates a string.
   await createAgent({ provider, executor }).run('Go.', { host: 1 });
+});
+
+declare const needy: Tool<'needy', string, { db: string }>;
+declare const plain: Tool<'plain', string, unknown>;
+const principal = { tenant: 'acme', subject: 'ada' };
+
+test('deps that a tool or a callback declares cannot be left out', async () => {
+  const agent = createAgent({ provider, tools: [plain, needy] });
+  const deps = { db: 'main' };
+  expectTypeOf(await agent.run('Go.', { principal, deps })).toHaveProperty('status');
+  agent.stream('Go.', { deps, history: [] });
+  await agent.resume('id', [], { deps });
+  agent.resumeStream('id', [], { deps });
+  await agent.cancel('id', { principal });
+
+  // @ts-expect-error There are no options.
+  await agent.run('Go.');
+  // @ts-expect-error The options have no deps.
+  await agent.run('Go.', { principal });
+  // @ts-expect-error The tool cannot do without.
+  await agent.run('Go.', { deps: undefined });
+  // @ts-expect-error The same for a stream.
+  agent.stream('Go.', { principal });
+  // @ts-expect-error They are not stored, so a resume needs them again.
+  await agent.resume('id', [], { principal });
+  // @ts-expect-error The same for a stream.
+  agent.resumeStream('id', []);
+
+  const instructed = createAgent({ provider, instructions: (context: RunContext<string>) => context.deps });
+  // @ts-expect-error The instructions need them.
+  await instructed.run('Go.');
+});
+
+test('deps can be left out if nothing declares them, or they may be undefined', async () => {
+  await createAgent({ provider, tools: [plain] }).run('Go.', { principal });
+  await createAgent({ provider, tools: [] }).run('Go.');
+  await createAgent({ provider, tools: [plain] as Tool[] }).run('Go.', { principal });
+  await createAgent({ provider, instructions: ({ step }) => `${step}` }).run('Go.', { deps: 1 });
+  const lenient = createAgent({
+    provider,
+    instructions: (context: RunContext<string | undefined>) => context.deps ?? '',
+  });
+  expectTypeOf(await lenient.run('Go.')).toHaveProperty('status');
+  await lenient.resume('id', [], { principal });
+});
+
+test('a function that is generic in deps can pass its options on', async () => {
+  const ask = <Deps>(agent: Agent<undefined, Deps>, options: RunOptions<Deps>) =>
+    agent.run('Go.', { ...options, principal });
+  expectTypeOf(await ask(createAgent({ provider, tools: [needy] }), { deps: { db: 'main' } })).toHaveProperty(
+    'status',
+  );
+  fromRun(createAgent({ provider, tools: [needy] }));
+});
+
+test('an invoked run needs its deps too', () => {
+  expectTypeOf({ input: 'Go.' }).toExtend<RunActorInput>();
+  expectTypeOf({ input: 'Go.', options: { deps: 'main' } }).toExtend<RunActorInput<string>>();
+  expectTypeOf({ input: 'Go.' }).not.toExtend<RunActorInput<string>>();
+  expectTypeOf({ runId: 'id', decisions: [], options: { principal } }).not.toExtend<RunActorInput<string>>();
+});
+
+test('options that may be undefined can be passed on, and any agent is an Agent', async () => {
+  const ask = (agent: Agent, options?: RunOptions) => agent.run('Go.', options);
+  expectTypeOf(await ask(createAgent({ provider, tools: [needy] }))).toHaveProperty('status');
 });
