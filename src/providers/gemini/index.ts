@@ -1,6 +1,5 @@
 import type { Provider } from '../../calls/provider.js';
 import { INPUT_KINDS } from '../../model/capabilities.js';
-import { Invalid, within } from '../../runtime/check.js';
 import { createHttpProvider } from '../http/http-provider.js';
 import type { HttpProviderOptions } from '../http/options.js';
 import { GeminiDecoder } from './decode.js';
@@ -16,11 +15,8 @@ const RESERVED_FIELDS = [
 ];
 
 /** Google's pages show the endpoint cut at several places. Any other name after `/models` may be a gateway's root. */
-function refuseEndpoint({ pathname }: URL, resource: string): void {
-  const path = pathname.replace(/\/+$/, '');
-  const excess = path.endsWith(resource) ? resource : /\/models(\/[^/]+:\w+)?$/.exec(path)?.[0];
-  if (excess) throw within('baseUrl', new Invalid(`is the root of the API. Leave out '${excess}'`));
-}
+const endpointIn = (basePath: string, resource: string): string | undefined =>
+  basePath.endsWith(resource) ? resource : /\/models(\/[^/]+:\w+)?$/.exec(basePath)?.[0];
 
 /** Makes a provider for Gemini's `generateContent`. `model` may be led by `models/`, as Google lists it. */
 export const createGeminiProvider = (options: HttpProviderOptions): Provider =>
@@ -33,7 +29,7 @@ export const createGeminiProvider = (options: HttpProviderOptions): Provider =>
       codec(checked) {
         const model = checked.model.replace(/^models\//, '');
         const resource = `/models/${encodeURIComponent(model)}`;
-        refuseEndpoint(checked.baseUrl, resource);
+
         return {
           protocol: 'gemini',
           capabilities: {
@@ -46,6 +42,7 @@ export const createGeminiProvider = (options: HttpProviderOptions): Provider =>
           reservedFields: RESERVED_FIELDS,
           headers: (apiKey) => (apiKey ? { 'x-goog-api-key': apiKey } : {}),
           path: (stream) => `${resource}:${stream ? 'streamGenerateContent?alt=sse' : 'generateContent'}`,
+          endpointIn: (basePath) => endpointIn(basePath, resource),
           encode: (request, inline) => encodeRequest(model, request, inline),
           decoder: (reply) => new GeminiDecoder(reply),
         };

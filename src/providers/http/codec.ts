@@ -32,6 +32,8 @@ export interface Codec {
   headers(apiKey: string | undefined): Record<string, string>;
   /** What follows the base URL. */
   path(stream: boolean): string;
+  /** The start of `path` with which a base URL ends by mistake, for a protocol where that may be less than all of it. */
+  endpointIn?(basePath: string): string | undefined;
   /**
    * The body. A field that is `undefined` is left out, and a schema may be a stand-in, to pass on as it
    * is. It refuses a request by throwing an `AiError`.

@@ -67,9 +67,8 @@ function assemble(codec: Codec, options: Options): Provider {
   };
 
   const basePath = baseUrl.pathname.replace(/\/+$/, '');
-  if (basePath.endsWith(codec.path(false))) {
-    throw within('baseUrl', new Invalid(`is the root of the API. Leave out '${codec.path(false)}'`));
-  }
+  const excess = basePath.endsWith(codec.path(false)) ? codec.path(false) : codec.endpointIn?.(basePath);
+  if (excess) throw within('baseUrl', new Invalid(`is the root of the API. Leave out '${excess}'`));
   const route = (stream: boolean, accept: string, bound: ReplyBound) => ({
     path: basePath + codec.path(stream),
     headers: {
