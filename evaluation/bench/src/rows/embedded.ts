@@ -5,14 +5,7 @@ import { stream } from './streams.js';
 import { execution, executionRow } from './tools.js';
 
 function invoked(id: string, title: string, workload: Workload): Row {
-  return {
-    id,
-    title,
-    metric: 'cpu',
-    workload: { ...workload, method: 'invoke' },
-    target: usualTarget,
-    protocols: ['openai-chat'],
-  };
+  return { id, title, metric: 'cpu', workload: { ...workload, method: 'invoke' }, target: usualTarget };
 }
 
 export const embeddedRows: readonly Row[] = [
