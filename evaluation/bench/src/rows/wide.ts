@@ -9,6 +9,13 @@ function row(id: string, title: string, workload: Workload): Row {
 
 export const wideRows: readonly Row[] = [
   row('chat', 'Buffered call by `chat`', { ...bufferedCall, method: 'chat' }),
+  {
+    ...row('complete', 'Buffered call by `createAiClient().complete`', {
+      ...bufferedCall,
+      method: 'complete',
+    }),
+    protocols: ['openai-chat'],
+  },
   row('tool-calls', 'Reply with three tool calls', { ...bufferedCall, tools: 1, toolCalls: 3 }),
   row('gzip', 'Reply of 600 tokens in gzip', { ...bufferedCall, deltas: 600, gzip: true }),
   row('tls', 'Buffered call over TLS', { ...bufferedCall, tls: true }),

@@ -1,4 +1,5 @@
 import {
+  createAiClient,
   createAnthropicProvider,
   createGeminiProvider,
   createOpenAICompatibleProvider,
@@ -88,6 +89,10 @@ export function call(setup: Setup, registry?: Registry): Operation {
         if (event.type === 'ai.done') emit(event.result.text);
         return event.type === 'ai.done';
       });
+  }
+  if (workload.method === 'complete') {
+    const client = createAiClient(provider);
+    return async (emit) => emit(await client.complete(prompt.question, options));
   }
   if (workload.method === 'chat') return async (emit) => emit(await provider.chat(messages(prompt), options));
   return async (emit) => {
