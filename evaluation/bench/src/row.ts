@@ -1,5 +1,5 @@
 import type { Contender, ContenderName } from './contenders/index.js';
-import type { Protocol, Workload } from './workload.js';
+import { callsModel, type Protocol, type Workload } from './workload.js';
 
 export type Target =
   /** The best peer's cost is at least this many times ours, or ours is at most `orFloor` times the floor's. */
@@ -39,5 +39,7 @@ export interface Row {
 }
 
 export function takesPart({ name, protocols }: Contender, row: Row, protocol: Protocol): boolean {
-  return protocols.includes(protocol) && (row.contenders?.includes(name) ?? true);
+  const speaks = protocols.includes(protocol);
+  if (!row.contenders) return speaks;
+  return row.contenders.includes(name) && (speaks || !callsModel(row.workload));
 }

@@ -15,7 +15,8 @@ export const operations = {
 
   relay: { family: 'relay', reply: 'streamed' },
   execute: { family: 'tools', reply: 'none' },
-  mcpCall: { family: 'tools', reply: 'buffered' },
+  mcpCall: { family: 'mcp', reply: 'buffered' },
+  mcpList: { family: 'mcp', reply: 'buffered' },
   reserve: { family: 'store', reply: 'none' },
 } as const;
 
@@ -33,8 +34,10 @@ export interface Workload {
   readonly messages?: number;
   /** Adds an image of this size to the last message. */
   readonly imageBytes?: number;
-  /** Offers the model this many tools with large schemas. */
+  /** Offers the model, or has the MCP server list, this many tools with large schemas. */
   readonly tools?: number;
+  /** No two MCP listings have a schema in common. */
+  readonly newSchemas?: boolean;
 
   /** The length of an answer in prose. A buffered reply holds the same deltas, joined. */
   readonly deltas?: number;
@@ -76,9 +79,11 @@ export interface Workload {
 export const isStreamed = ({ operation }: Workload): boolean => operations[operation].reply === 'streamed';
 
 export const callsModel = ({ operation }: Workload): boolean =>
-  !['tools', 'store'].includes(operations[operation].family);
+  !['tools', 'mcp', 'store'].includes(operations[operation].family);
 
 /** How many requests the server must see for one operation. */
 export function requestsPerOperation({ operation, steps = 0 }: Workload): number {
+  // A discovery, and one page.
+  if (operation === 'mcpList') return 2;
   return operations[operation].reply === 'none' ? 0 : steps + 1;
 }

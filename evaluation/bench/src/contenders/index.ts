@@ -1,7 +1,7 @@
 import { protocols, type Protocol } from '../workload.js';
 
 /** The folder beside this file that has the same name holds a contender's operations. */
-export type ContenderName = 'sluice' | 'openai' | 'anthropic' | 'google' | 'ai' | 'floor';
+export type ContenderName = 'sluice' | 'openai' | 'anthropic' | 'google' | 'mcp' | 'ai' | 'floor';
 
 export interface Contender {
   readonly name: ContenderName;
@@ -15,11 +15,12 @@ export const contenders: readonly Contender[] = [
   { name: 'openai', column: 'sdk', protocols: ['openai-chat', 'openai-responses'], packages: ['openai'] },
   { name: 'anthropic', column: 'sdk', protocols: ['anthropic'], packages: ['@anthropic-ai/sdk'] },
   { name: 'google', column: 'sdk', protocols: ['gemini'], packages: ['@google/genai'] },
+  { name: 'mcp', column: 'sdk', protocols: [], packages: ['@modelcontextprotocol/client'] },
   {
     name: 'ai',
     column: 'ai',
     protocols,
-    packages: ['ai', '@ai-sdk/openai', '@ai-sdk/anthropic', '@ai-sdk/google'],
+    packages: ['ai', '@ai-sdk/openai', '@ai-sdk/anthropic', '@ai-sdk/google', '@ai-sdk/mcp'],
   },
   { name: 'floor', column: 'floor', protocols, packages: ['undici'] },
 ];

@@ -2,6 +2,7 @@ import type { Row } from '../row.js';
 import { agentRows } from './agent.js';
 import { callRows } from './calls.js';
 import { embeddedRows } from './embedded.js';
+import { mcpRows } from './mcp.js';
 import { observedRows } from './observed.js';
 import { scaleRows } from './scale.js';
 import { storeRows } from './store.js';
@@ -15,7 +16,7 @@ import { wideRows } from './wide.js';
 export const groups: Record<string, readonly Row[]> = {
   core: [...callRows, ...streamRows, ...scaleRows],
   wide: wideRows,
-  tools: toolRows,
+  tools: [...toolRows, ...mcpRows],
   structured: structuredRows,
   agent: agentRows,
   embedded: embeddedRows,

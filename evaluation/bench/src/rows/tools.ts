@@ -19,14 +19,6 @@ export const toolRows: readonly Row[] = [
   executionRow('execute', 'Tool execution, 32 at once', execution),
   executionRow('planner', 'Tool execution by a planner of two steps', { ...execution, method: 'planner' }),
   {
-    id: 'mcp',
-    title: 'Execution of an MCP tool',
-    metric: 'cpu',
-    workload: { ...execution, operation: 'mcpCall', warmUp: 15_000 },
-    target: { kind: 'floor', atMost: 1.25 },
-    contenders: ['sluice', 'floor'],
-  },
-  {
     id: 'execute-5000',
     title: 'Tool execution, 5,000 at once',
     metric: 'cpu',

@@ -7,7 +7,7 @@ import type { Certificate } from '../certificate.js';
 import { serve } from '../child.js';
 import { mcpPath } from '../work/mcp.js';
 import type { Protocol, Workload } from '../workload.js';
-import { answerMcp } from './mcp.js';
+import { answerMcp, createListing } from './mcp.js';
 import { createRequestCheck, type RequestCheck } from './request-check.js';
 import { Script } from './script.js';
 
@@ -17,8 +17,14 @@ export interface Traffic {
   connections: number;
 }
 
-const scenes = new Map<string, { script: Script; check: RequestCheck }>();
-let scene: { script: Script; check: RequestCheck };
+interface Scene {
+  readonly script: Script;
+  readonly check: RequestCheck;
+  readonly listing: () => string;
+}
+
+const scenes = new Map<string, Scene>();
+let scene: Scene;
 let traffic: Traffic = { requests: 0, connections: 0 };
 
 // Sockets must stay open while the other contenders take their turns.
@@ -32,7 +38,7 @@ function handle(request: IncomingMessage, response: ServerResponse): void {
     traffic.requests += 1;
     try {
       const body = Buffer.concat(chunks);
-      if (request.url === mcpPath) answerMcp(request, body, response);
+      if (request.url === mcpPath) answerMcp(request, body, response, () => scene.listing());
       else scene.script.respond(response, scene.check(request, body));
     } catch (error) {
       console.error(`The server refused a request: ${String(error)}`);
@@ -56,6 +62,7 @@ const api = {
     scene = scenes.get(key) ?? {
       script: new Script(protocol, workload),
       check: createRequestCheck(protocol, workload),
+      listing: createListing(workload),
     };
     scenes.set(key, scene);
     traffic = { requests: 0, connections: 0 };

@@ -1,17 +1,15 @@
-import type { Order, OrderArguments } from './tools.js';
+import { apiKey } from '../content.js';
+import type { Order } from './tools.js';
 
 export const mcpPath = '/mcp';
 /** The revision that has no handshake, so that every request is a call. */
 export const mcpVersion = '2026-07-28';
+export const mcpHeaders = { authorization: `Bearer ${apiKey}` };
 
-export interface McpRequest {
-  readonly id: number;
-  readonly method: string;
-  readonly params: { readonly name: string; readonly arguments: OrderArguments };
+export interface McpListing {
+  readonly tools: readonly { readonly name: string; readonly inputSchema: object }[];
 }
 
-export interface McpResponse {
-  readonly jsonrpc: '2.0';
-  readonly id: number;
-  readonly result: { readonly content: readonly object[]; readonly structuredContent: Order };
-}
+/** The part of the answer that the result of a `tools/call` carries. */
+export const noteIn = (result: unknown): string =>
+  (result as { structuredContent: Order }).structuredContent.note;

@@ -48,6 +48,10 @@ export function noteOf(name: string | undefined, input: unknown): string {
   return (input as OrderArguments).note;
 }
 
+/** The part of the answer that a listed tool is: its name, and those of its arguments. */
+export const signature = (name: string, schema: object): string =>
+  `${name}(${Object.keys((schema as OfferedTool['schema']).properties).join()})`;
+
 const describe = (seed: number): string => prose(14, seed).join('').trim();
 
 /** A schema of about 3 KB, as a tool made from a real API has. No two are alike. */
@@ -73,7 +77,7 @@ function largeSchema(seed: number): OfferedTool['schema'] {
   return { type: 'object', properties, required: ['orderId', 'note', 'fields'] };
 }
 
-/** The tools that a plain call offers, if any. The first is `orderTool`. */
+/** The tools that a plain call offers or the MCP server lists, if any. The first is `orderTool`. */
 export function offeredTools({ tools }: Workload): OfferedTool[] | undefined {
   if (tools === undefined) return undefined;
   return Array.from({ length: tools }, (_, index) => ({

@@ -32,3 +32,9 @@ export function createPost(
       );
     });
 }
+
+export async function postForJson<Reply>(post: Post, body: object): Promise<Reply> {
+  const chunks: Uint8Array[] = [];
+  await post(JSON.stringify(body), (chunk) => chunks.push(chunk));
+  return JSON.parse(Buffer.concat(chunks).toString()) as Reply;
+}

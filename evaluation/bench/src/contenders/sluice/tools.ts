@@ -1,5 +1,4 @@
 import {
-  createMcpToolHandler,
   createToolExecutor,
   defineTool,
   fromTool,
@@ -10,9 +9,7 @@ import {
   type ToolOutcome,
   type ToolSession,
 } from 'sluice-ai/tools';
-import { apiKey } from '../../content.js';
 import { answer } from '../../work/answer.js';
-import { mcpPath, mcpVersion } from '../../work/mcp.js';
 import { orderArguments } from '../../work/schemas.js';
 import { gatheringHandler, orderCall, orderTool, type Handler, type Order } from '../../work/tools.js';
 import type { Operation, Setup } from '../contender.js';
@@ -20,7 +17,7 @@ import { hostOf } from './host.js';
 
 export const principal = { tenant: 'acme', subject: 'customer-17' };
 
-const orderSpec = {
+export const orderSpec = {
   ...orderTool,
   schema: orderArguments,
   sideEffect: false,
@@ -31,12 +28,12 @@ export function defineOrderTool(handler: Handler): Tool<typeof orderTool.name, O
   return defineTool({ ...orderSpec, handler: (_, input) => handler(input) });
 }
 
-function sessionWith({ workload, own }: Setup, tool: Tool): Promise<ToolSession> {
+export function sessionWith({ workload, own }: Setup, tool: Tool): Promise<ToolSession> {
   const executor = createToolExecutor({ authenticate: () => principal, tools: [tool], ...workload.limits });
   return own(executor).session(undefined);
 }
 
-function resultOf(outcome: ToolOutcome): unknown {
+export function resultOf(outcome: ToolOutcome): unknown {
   if (outcome.state !== 'succeeded') throw new Error(`The execution ended as ${outcome.state}.`);
   return outcome.result;
 }
@@ -61,23 +58,4 @@ export async function execute(setup: Setup): Promise<Operation> {
     return async (emit) => emit((await session.run(planner)).output!.note);
   }
   return async (emit) => emit((resultOf(await session.execute(name, input)) as Order).note);
-}
-
-export async function mcpCall(setup: Setup): Promise<Operation> {
-  const { origin, own, workload } = setup;
-  const handler = createMcpToolHandler({
-    endpoint: origin + mcpPath,
-    allowedOrigin: origin,
-    approveDestination: () => true,
-    credentials: () => `Bearer ${apiKey}`,
-    protocolVersion: mcpVersion,
-    toolName: orderTool.name,
-  });
-  const session = await sessionWith(setup, defineTool({ ...orderSpec, handler: own(handler) }));
-  const { input } = orderCall(1, answer(workload).join(''));
-  return async (emit) =>
-    emit(
-      (resultOf(await session.execute(orderTool.name, input)) as { structuredContent: Order })
-        .structuredContent.note,
-    );
 }
