@@ -14,6 +14,7 @@ export const operations = {
   streamedRun: { family: 'agent', reply: 'streamed' },
 
   relay: { family: 'relay', reply: 'streamed' },
+  webRelay: { family: 'relay', reply: 'streamed' },
   execute: { family: 'tools', reply: 'none' },
   mcpCall: { family: 'mcp', reply: 'buffered' },
   mcpList: { family: 'mcp', reply: 'buffered' },
@@ -59,6 +60,9 @@ export interface Workload {
   readonly holdAfterDeltas?: number;
   /** The server, or a tool's handler, answers nothing until this many are waiting. */
   readonly gather?: number;
+
+  /** A relay writes the text alone, in place of `useChat`'s chunks. */
+  readonly plainText?: boolean;
 
   /** The store's database. By default, a new SQLite file. */
   readonly postgresUrl?: string;

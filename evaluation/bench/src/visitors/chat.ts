@@ -1,6 +1,6 @@
 // Stands for the browsers: it posts and reads through `useChat`'s own transport, outside the measured process.
 import assert from 'node:assert/strict';
-import { DefaultChatTransport, type UIMessage } from 'ai';
+import { DefaultChatTransport, TextStreamChatTransport, type UIMessage } from 'ai';
 import { serve } from '../child.js';
 import type { Operation } from '../contenders/contender.js';
 import { prompt } from '../content.js';
@@ -9,7 +9,7 @@ import { inLanes, verified } from '../worker/verified.js';
 import type { Workload } from '../workload.js';
 
 function chat(url: string, workload: Workload): Operation {
-  const transport = new DefaultChatTransport({ api: url });
+  const transport = new (workload.plainText ? TextStreamChatTransport : DefaultChatTransport)({ api: url });
   const messages: UIMessage[] = [
     { id: 'question', role: 'user', parts: [{ type: 'text', text: prompt(workload).question }] },
   ];
