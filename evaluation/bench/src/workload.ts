@@ -7,6 +7,8 @@ export const operations = {
   stream: { family: 'calls', reply: 'streamed' },
   observedCall: { family: 'observed', reply: 'buffered' },
   observedStream: { family: 'observed', reply: 'streamed' },
+  customCall: { family: 'custom', reply: 'none' },
+  customStream: { family: 'custom', reply: 'none' },
   object: { family: 'structured', reply: 'buffered' },
   partial: { family: 'structured', reply: 'streamed' },
   run: { family: 'agent', reply: 'buffered' },
@@ -83,7 +85,7 @@ export interface Workload {
 export const isStreamed = ({ operation }: Workload): boolean => operations[operation].reply === 'streamed';
 
 export const callsModel = ({ operation }: Workload): boolean =>
-  !['tools', 'mcp', 'store'].includes(operations[operation].family);
+  operations[operation].reply !== 'none' && operations[operation].family !== 'mcp';
 
 /** How many requests the server must see for one operation. */
 export function requestsPerOperation({ operation, steps = 0 }: Workload): number {

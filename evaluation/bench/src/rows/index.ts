@@ -1,6 +1,7 @@
 import type { Row } from '../row.js';
 import { agentRows } from './agent.js';
 import { callRows } from './calls.js';
+import { customRows } from './custom.js';
 import { embeddedRows } from './embedded.js';
 import { mcpRows } from './mcp.js';
 import { observedRows } from './observed.js';
@@ -16,6 +17,7 @@ import { wideRows } from './wide.js';
 export const groups: Record<string, readonly Row[]> = {
   core: [...callRows, ...streamRows, ...scaleRows],
   wide: wideRows,
+  custom: customRows,
   tools: [...toolRows, ...mcpRows],
   structured: structuredRows,
   agent: agentRows,

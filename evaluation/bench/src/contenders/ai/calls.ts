@@ -52,8 +52,7 @@ function toolSet({ workload }: Setup): { tools?: ToolSet } {
   return entries ? { tools: Object.fromEntries(entries) } : {};
 }
 
-export function call(setup: Setup): Operation {
-  const model = connect(setup);
+export function callOn(model: LanguageModel, setup: Setup): Operation {
   const options = { ...settings, ...toolSet(setup) };
   return async (emit) => {
     const result = await generateText({ model, messages: messages(setup.prompt), ...options });
@@ -62,10 +61,12 @@ export function call(setup: Setup): Operation {
   };
 }
 
-export function stream(setup: Setup): Operation {
-  const model = connect(setup);
+export function streamOn(model: LanguageModel, setup: Setup): Operation {
   return async (emit) => {
     const { textStream } = streamText({ model, messages: messages(setup.prompt), ...settings });
     for await (const text of textStream) emit(text);
   };
 }
+
+export const call = (setup: Setup): Operation => callOn(connect(setup), setup);
+export const stream = (setup: Setup): Operation => streamOn(connect(setup), setup);

@@ -73,9 +73,7 @@ export function messages({ history, question: text, image }: Prompt): Messages {
   ];
 }
 
-export function call(setup: Setup, registry?: Registry): Operation {
-  const { prompt, workload } = setup;
-  const provider = connect(setup, registry);
+export function callOn(provider: Provider, { prompt, workload }: Setup): Operation {
   const tools = offeredTools(workload);
   const options = {
     maxTokens,
@@ -102,8 +100,7 @@ export function call(setup: Setup, registry?: Registry): Operation {
   };
 }
 
-export function stream(setup: Setup, registry?: Registry): Operation {
-  const provider = connect(setup, registry);
+export function streamOn(provider: Provider, setup: Setup): Operation {
   if (setup.workload.method === 'invoke') {
     const host = hostOf<StreamActorEvent>(fromStream(provider));
     return (emit) =>
@@ -123,3 +120,7 @@ export function stream(setup: Setup, registry?: Registry): Operation {
     for await (const text of provider.stream(messages(setup.prompt), { maxTokens })) emit(text);
   };
 }
+
+export const call = (setup: Setup, registry?: Registry): Operation => callOn(connect(setup, registry), setup);
+export const stream = (setup: Setup, registry?: Registry): Operation =>
+  streamOn(connect(setup, registry), setup);
