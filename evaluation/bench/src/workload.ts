@@ -20,6 +20,7 @@ export const operations = {
   execute: { family: 'tools', reply: 'none' },
   mcpCall: { family: 'mcp', reply: 'buffered' },
   mcpList: { family: 'mcp', reply: 'buffered' },
+  convert: { family: 'openapi', reply: 'none' },
   reserve: { family: 'store', reply: 'none' },
 } as const;
 
@@ -41,6 +42,8 @@ export interface Workload {
   readonly tools?: number;
   /** No two MCP listings have a schema in common. */
   readonly newSchemas?: boolean;
+  /** The size of an OpenAPI document. */
+  readonly resources?: number;
 
   /** The length of an answer in prose. A buffered reply holds the same deltas, joined. */
   readonly deltas?: number;

@@ -5,6 +5,7 @@ import { customRows } from './custom.js';
 import { embeddedRows } from './embedded.js';
 import { mcpRows } from './mcp.js';
 import { observedRows } from './observed.js';
+import { openApiRows } from './openapi.js';
 import { scaleRows } from './scale.js';
 import { storeRows } from './store.js';
 import { streamRows } from './streams.js';
@@ -18,7 +19,7 @@ export const groups: Record<string, readonly Row[]> = {
   core: [...callRows, ...streamRows, ...scaleRows],
   wide: wideRows,
   custom: customRows,
-  tools: [...toolRows, ...mcpRows],
+  tools: [...toolRows, ...openApiRows, ...mcpRows],
   structured: structuredRows,
   agent: agentRows,
   embedded: embeddedRows,

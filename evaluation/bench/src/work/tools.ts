@@ -49,8 +49,10 @@ export function noteOf(name: string | undefined, input: unknown): string {
 }
 
 /** The part of the answer that a listed tool is: its name, and those of its arguments. */
+export const signatureOf = (name: string, takes: readonly string[]): string => `${name}(${takes.join()})`;
+
 export const signature = (name: string, schema: object): string =>
-  `${name}(${Object.keys((schema as OfferedTool['schema']).properties).join()})`;
+  signatureOf(name, Object.keys((schema as OfferedTool['schema']).properties));
 
 const describe = (seed: number): string => prose(14, seed).join('').trim();
 
