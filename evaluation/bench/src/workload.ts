@@ -14,6 +14,8 @@ export const operations = {
   run: { family: 'agent', reply: 'buffered' },
   // With no tool to call, the peers' cheapest form of this is their plain stream.
   streamedRun: { family: 'agent', reply: 'streamed' },
+  storedRun: { family: 'stored-run', reply: 'buffered' },
+  approvedRun: { family: 'stored-run', reply: 'buffered' },
 
   relay: { family: 'relay', reply: 'streamed' },
   webRelay: { family: 'relay', reply: 'streamed' },

@@ -5,7 +5,7 @@ import { stream } from './streams.js';
 const withPeers = { metric: 'cpu', contenders: ['sluice', 'openai', 'anthropic', 'google', 'ai'] } as const;
 const onChat = { ...withPeers, protocols: ['openai-chat'] } as const;
 
-const run: Workload = { operation: 'run', atOnce: 32, warmUp: 3000, deltas: 60, steps: 4 };
+export const run: Workload = { operation: 'run', atOnce: 32, warmUp: 3000, deltas: 60, steps: 4 };
 
 export const agentRows: readonly Row[] = [
   {

@@ -8,6 +8,7 @@ import { observedRows } from './observed.js';
 import { openApiRows } from './openapi.js';
 import { scaleRows } from './scale.js';
 import { storeRows } from './store.js';
+import { storedRunRows } from './stored-runs.js';
 import { streamRows } from './streams.js';
 import { structuredRows } from './structured.js';
 import { toolRows } from './tools.js';
@@ -23,7 +24,7 @@ export const groups: Record<string, readonly Row[]> = {
   structured: structuredRows,
   agent: agentRows,
   embedded: embeddedRows,
-  store: storeRows,
+  store: [...storeRows, ...storedRunRows],
   observed: observedRows,
   ui: uiRows,
 };

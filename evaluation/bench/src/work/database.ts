@@ -31,12 +31,23 @@ export async function openPostgres({ own, workload }: Setup): Promise<pg.Pool> {
   return pool;
 }
 
-/** Makes an operation of a pair. When the row ends, the database must have counted each one, and no more. */
-export function audited({ own }: Setup, pair: () => unknown, countedTokens: () => unknown): Operation {
-  let pairs = 0;
-  own({ close: async () => assert.equal(Number(await countedTokens()), pairs * spentTokens) });
-  return async () => {
-    await pair();
-    pairs += 1;
+/** When the row ends, the database's total must have grown by `each` for every operation, and by no more. */
+export function audited(
+  { own }: Setup,
+  operation: (...emit: Parameters<Operation>) => unknown,
+  total: () => unknown,
+  each = 1,
+): Operation {
+  let operations = 0;
+  own({ close: async () => assert.equal(Number(await total()), operations * each) });
+  return async (emit) => {
+    await operation(emit);
+    operations += 1;
   };
+}
+
+export function completedRuns(db: Sqlite.Database, table: string): number {
+  return (
+    db.prepare(`SELECT count(*) AS runs FROM ${table} WHERE status = 'completed'`).get() as { runs: number }
+  ).runs;
 }

@@ -5,15 +5,16 @@ import { requestsPerOperation } from '../../workload.js';
 import type { Operation, Setup } from '../contender.js';
 import { connect, messages, settings } from './calls.js';
 
+const { name, description } = orderTool;
+export const orderTools = { [name]: tool({ description, inputSchema: orderArguments, execute: findOrder }) };
+
 export function run(setup: Setup): Operation {
   const model = connect(setup);
-  const { name, description } = orderTool;
-  const tools = { [name]: tool({ description, inputSchema: orderArguments, execute: findOrder }) };
   const stopWhen = isStepCount(requestsPerOperation(setup.workload));
   const typed = setup.workload.document && {
     output: Output.object({ schema: documentSchema(setup.workload) }),
   };
-  const options = { model, tools, stopWhen, ...typed, ...settings };
+  const options = { model, tools: orderTools, stopWhen, ...typed, ...settings };
   return async (emit) => {
     const result = await generateText({ messages: messages(setup.prompt), ...options });
     emit(typed ? JSON.stringify(result.output) : result.text);

@@ -16,7 +16,7 @@ import {
 } from '../bodies.js';
 import type { Operation, Setup } from '../contender.js';
 import { anthropicNotes, chatNotes, geminiNotes, responsesNotes } from '../notes.js';
-import { createPost } from './post.js';
+import { createPost, type Post } from './post.js';
 
 interface Codec {
   readonly headers: Record<string, string>;
@@ -69,15 +69,18 @@ const codecs: Record<Protocol, Codec> = {
   },
 };
 
+export function postToModel(setup: Setup, streaming: boolean): Post {
+  const headers = { 'content-type': 'application/json', ...codecs[setup.protocol].headers };
+  return createPost(setup, endpoint(setup.protocol, streaming), headers);
+}
+
 function connect(
   setup: Setup,
   streaming: boolean,
   fields?: object,
 ): (onData: (chunk: Uint8Array) => void) => Promise<void> {
-  const codec = codecs[setup.protocol];
-  const headers = { 'content-type': 'application/json', ...codec.headers };
-  const post = createPost(setup, endpoint(setup.protocol, streaming), headers);
-  const body = codec.body(setup);
+  const post = postToModel(setup, streaming);
+  const body = codecs[setup.protocol].body(setup);
   return (onData) => post(JSON.stringify(fields ? { ...body(), ...fields } : body()), onData);
 }
 

@@ -24,7 +24,7 @@ function onSqlite(setup: Setup): Operation {
     statement.run(reservedTokens, account);
     statement.run(spentTokens - reservedTokens, account);
   };
-  return audited(setup, pair, () => (db.prepare(total).get() as { tokens: number }).tokens);
+  return audited(setup, pair, () => (db.prepare(total).get() as { tokens: number }).tokens, spentTokens);
 }
 
 async function onPostgres(setup: Setup): Promise<Operation> {
@@ -35,7 +35,12 @@ async function onPostgres(setup: Setup): Promise<Operation> {
     await pool.query({ name: 'add', text, values: [reservedTokens, account] });
     await pool.query({ name: 'add', text, values: [spentTokens - reservedTokens, account] });
   };
-  return audited(setup, pair, async () => (await pool.query<{ tokens: string }>(total)).rows[0]?.tokens);
+  return audited(
+    setup,
+    pair,
+    async () => (await pool.query<{ tokens: string }>(total)).rows[0]?.tokens,
+    spentTokens,
+  );
 }
 
 export function reserve(setup: Setup): Operation | Promise<Operation> {

@@ -8,21 +8,26 @@ import { connect, messages } from './calls.js';
 import { hostOf } from './host.js';
 import { defineOrderTool, principal } from './tools.js';
 
+export const agentOptions = (setup: Setup) => ({
+  provider: connect(setup),
+  modelOptions: { maxTokens },
+  budget: { maxRequests: requestsPerOperation(setup.workload) },
+});
+
+export function outputOf({ status, output }: { status: string; output?: unknown }): string {
+  if (status !== 'completed') throw new Error(`The run ended as ${status}.`);
+  return typeof output === 'string' ? output : JSON.stringify(output);
+}
+
 export function run(setup: Setup): Operation {
   const agent = setup.own(
     createAgent({
-      provider: connect(setup),
+      ...agentOptions(setup),
       tools: [defineOrderTool(findOrder)],
       ...(setup.workload.document && { output: documentSchema(setup.workload), outputMode: 'native' }),
-      modelOptions: { maxTokens },
-      budget: { maxRequests: requestsPerOperation(setup.workload) },
     }),
   );
-  return async (emit) => {
-    const result = await agent.run(messages(setup.prompt), { principal });
-    if (result.status !== 'completed') throw new Error(`The run ended as ${result.status}.`);
-    emit(typeof result.output === 'string' ? result.output : JSON.stringify(result.output));
-  };
+  return async (emit) => emit(outputOf(await agent.run(messages(setup.prompt), { principal })));
 }
 
 export function streamedRun(setup: Setup): Operation {

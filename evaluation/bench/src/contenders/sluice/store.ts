@@ -46,5 +46,5 @@ export async function reserve(setup: Setup): Promise<Operation> {
     const hold = await stored.reserve(charge);
     await hold.settle({ tokens: spentTokens, costMicros: undefined });
   };
-  return audited(setup, pair, async () => (await stored.status()).spent.tokens);
+  return audited(setup, pair, async () => (await stored.status()).spent.tokens, spentTokens);
 }
