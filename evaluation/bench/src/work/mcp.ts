@@ -2,7 +2,7 @@ import { apiKey } from '../content.js';
 import type { Order } from './tools.js';
 
 export const mcpPath = '/mcp';
-/** The revision that has no handshake, so that every request is a call. */
+/** The revision that has no handshake, so that a call is one request. */
 export const mcpVersion = '2026-07-28';
 export const mcpHeaders = { authorization: `Bearer ${apiKey}` };
 
