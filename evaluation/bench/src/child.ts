@@ -1,6 +1,12 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 
+/**
+ * A contender is idle while the others warm up. After 8 s of that, V8 would shrink its heap, and its next ten
+ * rounds would cost up to twice as much.
+ */
+const FLAGS = ['--expose-gc', '--no-memory-reducer'];
+
 type Methods<Api> = Record<keyof Api, (...args: never[]) => unknown>;
 type Reply = { readonly value: unknown } | { readonly error: string };
 
@@ -14,7 +20,7 @@ export class Child<Api extends Methods<Api>> {
   constructor(module: URL, env: NodeJS.ProcessEnv = {}) {
     // Neither the parent's flags nor its environment are passed on: a loader, a proxy or an SDK's
     // own variables would change what is measured, or where it connects.
-    this.#process = fork(module, { execArgv: ['--expose-gc'], env, stdio: ['ignore', 2, 2, 'ipc'] });
+    this.#process = fork(module, { execArgv: FLAGS, env, stdio: ['ignore', 2, 2, 'ipc'] });
     this.#process.on('exit', (code, signal) => this.#exited.abort(`The process ended (${signal ?? code}).`));
   }
 
