@@ -41,35 +41,41 @@ function closingQuote(text: string, opening: number): number {
   return text.length;
 }
 
-/** Applies the limits to the text, before parsing has spent any memory on it. */
-function measure(text: string, limits: JsonLimits): void {
-  const { maxJsonDepth, maxJsonNodes } = limits;
-  // Text cannot nest deeper than it has brackets, nor hold more values than it has characters.
-  const brackets = count(text, '{', maxJsonDepth) + count(text, '[', maxJsonDepth);
-  if (brackets <= maxJsonDepth && text.length <= maxJsonNodes) return;
-
-  for (let at = 0, depth = 0, nodes = 1; at < text.length; at++) {
+/** Counts the values of a long text before parsing has spent any memory on them. */
+function checkNodes(text: string, limits: JsonLimits): void {
+  for (let at = 0, nodes = 1; at < text.length; at++) {
     const character = text[at];
     if (character === '"') at = closingQuote(text, at);
     else if (character === ',') nodes++;
-    else if (character === '}' || character === ']') depth--;
-    else if (character === '{' || character === '[') {
-      if (text[at + 1] !== '}' && text[at + 1] !== ']') nodes++;
-      if (++depth > maxJsonDepth) throw tooDeep(limits);
-    }
-    if (nodes > maxJsonNodes) throw tooMany(limits);
+    else if ((character === '{' || character === '[') && text[at + 1] !== '}' && text[at + 1] !== ']')
+      nodes++;
+    if (nodes > limits.maxJsonNodes) throw tooMany(limits);
   }
+}
+
+function nestsWithin(value: Json | undefined, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  if (depth === 0) return false;
+  if (Array.isArray(value)) return value.every((item) => nestsWithin(item, depth - 1));
+  for (const name in value) if (!nestsWithin(value[name], depth - 1)) return false;
+  return true;
 }
 
 /** Parses untrusted JSON, or throws `Invalid`. */
 export function parseJson(text: string, limits: JsonLimits = JSON_LIMITS): Json {
-  measure(text, limits);
+  const { maxJsonDepth, maxJsonNodes } = limits;
+  // Text cannot hold more values than it has characters, nor nest deeper than it has brackets.
+  if (text.length > maxJsonNodes) checkNodes(text, limits);
+  let value: Json;
   try {
-    return JSON.parse(text) as Json;
+    value = JSON.parse(text) as Json;
   } catch {
     // The parser's own message quotes the text.
     throw new Invalid('is not valid JSON');
   }
+  const brackets = count(text, '{', maxJsonDepth) + count(text, '[', maxJsonDepth);
+  if (brackets > maxJsonDepth && !nestsWithin(value, maxJsonDepth)) throw tooDeep(limits);
+  return value;
 }
 
 /** Parses untrusted JSON, and gives `undefined` if it is malformed or past the limits. */

@@ -110,7 +110,7 @@ test.each([
   ['must have the type application/json', web(JSON.stringify(body(user(text('Hi')))), 'text/plain')],
   ['is not valid JSON', web('{"id":')],
   ['is not UTF-8', web(new Uint8Array([0x22, 0xff, 0x22]))],
-  ['is nested over', web('['.repeat(100_000))],
+  ['is nested over', web('['.repeat(100_000) + ']'.repeat(100_000))],
 ])('a request is refused with "%s"', async (problem, request) => {
   await expect(readChatRequest(request)).rejects.toThrow(problem);
 });
