@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from '../runtime/json.js';
 import { ajvValidator } from './ajv-validator.js';
+import { byText } from './by-text.js';
 import { byIdentity } from './keywords.js';
 import { normalize } from './normalize.js';
 import { isSchemaPair, isStandardSchema, jsonSchemaOf, type StandardSchema } from './schema.js';
@@ -16,32 +17,8 @@ export interface CompiledSchema {
   readonly validate: (value: Json) => Verdict | Promise<Verdict>;
 }
 
-/**
- * One schema more than this, used in rotation, misses every time, so it is well over an executor's default of tools and
- * holds a whole MCP listing. A small compiled schema takes about 40 KB.
- */
-const MAX_CACHED_SCHEMAS = 1024;
-const MAX_CACHED_CHARS = 2_000_000;
-
-/** Normal schemas by their source's text, least recently used first. */
-const recent = new Map<string, JsonObject>();
-let recentChars = 0;
-
 /** Gives equal schemas one identity, by which all later work is cached. */
-function intern(source: JsonObject): JsonObject {
-  const text = JSON.stringify(source);
-  const normal = recent.get(text) ?? freeze(normalize(source));
-  if (!recent.delete(text)) recentChars += text.length;
-  recent.set(text, normal);
-  for (const oldest of recent.keys()) {
-    if (recent.size <= MAX_CACHED_SCHEMAS && recentChars <= MAX_CACHED_CHARS) break;
-    recent.delete(oldest);
-    recentChars -= oldest.length;
-  }
-  return normal;
-}
-
-const normalOf = byIdentity(intern);
+const normalOf = byIdentity(byText((source: JsonObject) => freeze(normalize(source))));
 
 const compilePlain = byIdentity((jsonSchema: JsonObject): CompiledSchema => {
   const judge = ajvValidator(jsonSchema);

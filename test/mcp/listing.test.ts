@@ -101,10 +101,10 @@ test('a listing needs approval, and ends at its deadline or signal', async () =>
 
 test('a listing can be cancelled while its schemas are being compiled', async () => {
   const aborter = new AbortController();
-  const tools = Array.from({ length: 1000 }, (_, at) => tool(`t${at}`));
+  const tools = Array.from({ length: 1000 }, (_, at) => tool(`t${at}`, { [`unseen${at}`]: {} }));
   const abortAfter = (turns) => (turns === 0 ? aborter.abort() : setImmediate(abortAfter, turns - 1));
   const server = await mcpServer(NEW, {
-    'tools/list': (turn) => turn.result({ tools }).on('finish', () => abortAfter(500)),
+    'tools/list': (turn) => turn.result({ tools }).on('finish', () => abortAfter(20)),
   });
   await expect(listMcpTools({ ...server.options, signal: aborter.signal })).rejects.toMatchObject({
     code: 'cancelled',

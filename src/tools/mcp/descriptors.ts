@@ -3,9 +3,10 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { argumentsSchema } from '../../calls/options.js';
 import { field, Invalid, record, within } from '../../runtime/check.js';
 import { clip } from '../../runtime/clip.js';
-import { jsonObject, mapOf, type Json, type JsonObject } from '../../runtime/json.js';
+import { mapOf, type Json, type JsonObject } from '../../runtime/json.js';
+import { byText } from '../../schema/by-text.js';
 import { compileSchema } from '../../schema/compile.js';
-import { freeze } from '../../schema/snapshot.js';
+import { freeze, snapshotOf } from '../../schema/snapshot.js';
 import { mirrorsOf } from './mirrors.js';
 import { remoteName } from './options.js';
 import { throwIfStopped } from './stop.js';
@@ -39,7 +40,8 @@ export interface McpToolListing {
 
 const MAX_NAME_LENGTH = 64;
 
-const frozen = (value: JsonObject): JsonObject => freeze(JSON.parse(JSON.stringify(value)) as JsonObject);
+/** A listing is compiled in slices of about this long, or it would stall the process, and outlast its deadline. */
+const SLICE_MS = 2;
 
 /** A name that has to change never takes one that another tool has by right. */
 function localName(toolName: string, remoteNames: ReadonlySet<unknown>, taken: ReadonlySet<string>): string {
@@ -50,15 +52,15 @@ function localName(toolName: string, remoteNames: ReadonlySet<unknown>, taken: R
   return plain.slice(0, MAX_NAME_LENGTH - suffix.length) + suffix;
 }
 
-/** Makes the checks that `defineTool` and `createMcpToolHandler` will. */
-function usableSchema(value: unknown): JsonObject {
-  const schema = jsonObject(value);
+/** Makes the checks that `defineTool` and `createMcpToolHandler` will. A server mostly lists what it did before. */
+const usableSchema = byText((given: JsonObject): JsonObject => {
+  const schema = snapshotOf(given);
   // Either field would make the schema layer take this for something other than JSON Schema.
   if ('~standard' in schema || 'validator' in schema) throw new Invalid('is not a JSON Schema');
   mirrorsOf(schema);
   compileSchema(argumentsSchema(schema));
-  return frozen(schema);
-}
+  return schema;
+});
 
 /** Sorts a server's tools into those that can be used and those that cannot. */
 export async function describeTools(
@@ -76,17 +78,20 @@ export async function describeTools(
     if (tools.has(toolName) || taken.has(name))
       throw within('name', new Invalid('is that of an earlier tool'));
     if (mapOf(tool.execution).taskSupport === 'required') throw new Invalid('can only be run as a task');
-    const schema = field('inputSchema', () => usableSchema(tool.inputSchema));
+    const schema = field('inputSchema', () => usableSchema(record(tool.inputSchema) as JsonObject));
     const description = [tool.description, tool.title].find((text) => typeof text === 'string') ?? '';
     const descriptor = { name, description: clip(description, maxDescriptionLength), schema };
-    const hidden = { toolName: { value: toolName }, annotations: { value: frozen(mapOf(tool.annotations)) } };
+    const hidden = { toolName: { value: toolName }, annotations: { value: freeze(mapOf(tool.annotations)) } };
     taken.add(name);
     return Object.freeze(Object.defineProperties(descriptor, hidden)) as McpToolDescriptor;
   }
 
+  let sliceEndsAt = performance.now() + SLICE_MS;
   for (const tool of listed) {
-    // Compiling a whole listing in one turn would stall the process, and outlast the deadline.
-    await nextTurn();
+    if (performance.now() > sliceEndsAt) {
+      await nextTurn();
+      sliceEndsAt = performance.now() + SLICE_MS;
+    }
     throwIfStopped(signal);
     let toolName: string | undefined;
     try {
