@@ -216,7 +216,7 @@ export class RequestTask extends ActorTask<RequestEvent> implements RequestEffec
     if (this.request.stream && !this.#paused) this.#watchdog.touch();
   }
 
-  /** Deltas bypass the chart, because an event costs more than parsing one. It hears only of the first. */
+  /** Deltas are content and decide nothing, so they bypass the chart. It hears only of the first. */
   emit(event: PartEvent): void {
     if (this.#output) {
       if (!this.#output.event(event) && !this.#paused) this.#pause();
