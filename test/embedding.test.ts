@@ -6,14 +6,14 @@ import { useRig } from './model/rig.js';
 import { until } from './support/protocols.js';
 
 /** A host's machine that invokes the logic until it is told to leave, and keeps what it hears. */
-function host(src, input) {
+function host(src, input, options?) {
   const heard = [];
   const machine = createMachine({
     initial: 'asking',
     on: { 'ai.*': { actions: ({ event }) => heard.push(event) } },
     states: { asking: { invoke: { id: 'ask', src, input }, on: { leave: 'away' } }, away: {} },
   });
-  return { actor: createActor(machine).start(), heard };
+  return { actor: createActor(machine, options).start(), heard };
 }
 
 test('fromRequest sends its host the result', async () => {
@@ -51,6 +51,20 @@ test('fromStream joins the deltas of a part that arrive together, and sends them
   await until(() => heard.at(-1)?.type === 'ai.failed');
 
   expect(heard.flatMap(({ text, event }) => text ?? event?.delta ?? [])).toEqual(['Hm', 'Hel', 'lo']);
+});
+
+test("a host's inspector that throws on a piece of text fails the stream, and not the process", async () => {
+  const rig = useRig();
+  const error = new Error('A faulty inspector.');
+  function inspect({ event }) {
+    if (event?.type === 'ai.text') throw error;
+  }
+  const { heard } = host(fromStream(rig.provider()), { messages: 'Hi' }, { inspect });
+  rig.exchanges[0].output('Hel');
+  await rig.rest();
+
+  expect(heard.at(-1)).toMatchObject({ type: 'ai.failed', error });
+  expect(rig.actors.at(-1).getSnapshot().value).toBe('cancelling');
 });
 
 describe.each([

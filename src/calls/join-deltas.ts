@@ -9,15 +9,25 @@ const isDelta = (event: { readonly type: string }): event is Delta => event.type
  * more. An event costs a host's machine several times what it cost to decode.
  */
 export async function joinDeltas<Event extends { readonly type: string }>(
-  events: AsyncIterable<Event>,
+  events: AsyncIterableIterator<Event>,
   hear: (event: Event) => void,
 ): Promise<void> {
   let first: (Event & Delta) | undefined;
   let delta = '';
+  let failure: { readonly thrown: unknown } | undefined;
   const flush = (): void => {
     const joined = first && { ...first, delta };
     first = undefined;
     if (joined) hear(joined);
+  };
+  // What `hear` throws here must end the loop, as it would from inside it.
+  const flushFromOutside = (): void => {
+    try {
+      flush();
+    } catch (thrown) {
+      failure = { thrown };
+      void events.return?.();
+    }
   };
   try {
     for await (const event of events) {
@@ -30,10 +40,11 @@ export async function joinDeltas<Event extends { readonly type: string }>(
         first = event;
         delta = event.delta;
         // Asked for from a promise's callback, this comes after every event that is ready.
-        process.nextTick(flush);
+        process.nextTick(flushFromOutside);
       } else hear(event);
     }
   } finally {
     flush();
   }
+  if (failure) throw failure.thrown;
 }
