@@ -53,6 +53,22 @@ test('fromStream joins the deltas of a part that arrive together, and sends them
   expect(heard.flatMap(({ text, event }) => text ?? event?.delta ?? [])).toEqual(['Hm', 'Hel', 'lo']);
 });
 
+test('a host can leave on the text of a stream that never waits', async () => {
+  let made = 0;
+  async function* send() {
+    for (; made < 100_000; made++) yield 'x';
+  }
+  const provider = defineProvider({ name: 'own', send });
+  const { actor, heard } = host(fromStream(provider), { messages: 'Hi' });
+  actor.subscribe(({ value }) => {
+    if (value === 'asking' && heard.at(-1).type === 'ai.text') actor.send({ type: 'leave' });
+  });
+  await until(() => actor.getSnapshot().matches('away') && provider.status().active === 0);
+
+  expect(made).toBeLessThan(10_000);
+  expect(heard.map(({ type }) => type)).toEqual(['ai.event', 'ai.text']);
+});
+
 test("a host's inspector that throws on a piece of text fails the stream, and not the process", async () => {
   const rig = useRig();
   const error = new Error('A faulty inspector.');

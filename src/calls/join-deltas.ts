@@ -2,6 +2,9 @@ import type { PartEvent } from '../model/reply.js';
 
 type Delta = Extract<PartEvent, { type: 'part_delta' }>;
 
+/** A transport in this process may never wait, and its host must still hear of it in time to leave. */
+const MAX_JOINED = 256;
+
 const isDelta = (event: { readonly type: string }): event is Delta => event.type === 'part_delta';
 
 /**
@@ -14,6 +17,7 @@ export async function joinDeltas<Event extends { readonly type: string }>(
 ): Promise<void> {
   let first: (Event & Delta) | undefined;
   let delta = '';
+  let count = 0;
   let failure: { readonly thrown: unknown } | undefined;
   const flush = (): void => {
     const joined = first && { ...first, delta };
@@ -33,12 +37,14 @@ export async function joinDeltas<Event extends { readonly type: string }>(
     for await (const event of events) {
       if (isDelta(event) && event.index === first?.index) {
         delta += event.delta;
+        if (++count === MAX_JOINED) flush();
         continue;
       }
       flush();
       if (isDelta(event)) {
         first = event;
         delta = event.delta;
+        count = 1;
         // Asked for from a promise's callback, this comes after every event that is ready.
         process.nextTick(flushFromOutside);
       } else hear(event);
