@@ -74,6 +74,22 @@ test.each([
   expect(skipped).toEqual([{ toolName: bad?.name || undefined, reason: expect.stringContaining(reason) }]);
 });
 
+test('a schema with a number out of range is left out, and is not taken for one with null there', async () => {
+  const tools = [tool('none', { n: { const: null } }), tool('vast', { n: { const: 'VAST' } })];
+  const server = await mcpServer(NEW, {
+    'tools/list': ({ message, response }) =>
+      response
+        .writeHead(200, { 'content-type': 'application/json' })
+        .end(
+          JSON.stringify({ jsonrpc: '2.0', id: message.id, result: { tools } }).replace('"VAST"', '1e999'),
+        ),
+  });
+
+  expect((await listMcpTools(server.options)).skipped).toEqual([
+    { toolName: 'vast', reason: 'tool.inputSchema has a number that is out of range.' },
+  ]);
+});
+
 test.each([
   ['maxPages', 3],
   ['maxTools', 3],

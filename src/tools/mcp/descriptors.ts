@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { argumentsSchema } from '../../calls/options.js';
 import { field, Invalid, record, within } from '../../runtime/check.js';
 import { clip } from '../../runtime/clip.js';
-import { mapOf, type Json, type JsonObject } from '../../runtime/json.js';
+import { mapOf, overflows, type Json, type JsonObject } from '../../runtime/json.js';
 import { byText } from '../../schema/by-text.js';
 import { compileSchema } from '../../schema/compile.js';
 import { freeze, snapshotOf } from '../../schema/snapshot.js';
@@ -53,7 +53,7 @@ function localName(toolName: string, remoteNames: ReadonlySet<unknown>, taken: R
 }
 
 /** Makes the checks that `defineTool` and `createMcpToolHandler` will. A server mostly lists what it did before. */
-const usableSchema = byText((given: JsonObject): JsonObject => {
+const checkedSchema = byText((given: JsonObject): JsonObject => {
   const schema = snapshotOf(given);
   // Either field would make the schema layer take this for something other than JSON Schema.
   if ('~standard' in schema || 'validator' in schema) throw new Invalid('is not a JSON Schema');
@@ -61,6 +61,13 @@ const usableSchema = byText((given: JsonObject): JsonObject => {
   compileSchema(argumentsSchema(schema));
   return schema;
 });
+
+function usableSchema(value: unknown): JsonObject {
+  const given = record(value) as JsonObject;
+  // Its text would be that of the same schema with a null there.
+  if (overflows(given)) throw new Invalid('has a number that is out of range');
+  return checkedSchema(given);
+}
 
 /** Sorts a server's tools into those that can be used and those that cannot. */
 export async function describeTools(
@@ -78,7 +85,7 @@ export async function describeTools(
     if (tools.has(toolName) || taken.has(name))
       throw within('name', new Invalid('is that of an earlier tool'));
     if (mapOf(tool.execution).taskSupport === 'required') throw new Invalid('can only be run as a task');
-    const schema = field('inputSchema', () => usableSchema(record(tool.inputSchema) as JsonObject));
+    const schema = field('inputSchema', () => usableSchema(tool.inputSchema));
     const description = [tool.description, tool.title].find((text) => typeof text === 'string') ?? '';
     const descriptor = { name, description: clip(description, maxDescriptionLength), schema };
     const hidden = { toolName: { value: toolName }, annotations: { value: freeze(mapOf(tool.annotations)) } };
