@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { createActor } from 'xstate';
 import { memoized } from '../../src/runtime/memoized.js';
 import { CHARTS } from './charts.js';
-import { Coverage } from './coverage.js';
+import { Coverage, transitionsUnder } from './coverage.js';
 
 const FACTS = { id: 'task-1', attempts: 1, waitedMs: 2, failures: 3, cooldownMs: 4 };
 const PAYLOAD = { failure: { code: 'timeout' }, error: 'thrown', delayMs: 5, nowMs: 6 };
@@ -62,5 +62,19 @@ test.each(CHARTS)(
       for (const type of types) compare(value, type.replace('*', 'other'));
     }
     expect(coverage.missed(chart)).toEqual([]);
+  },
+);
+
+// A function there would be called once, with no context, and its answer kept. One payload cannot show that.
+test.each(CHARTS)(
+  'the $name chart names its guards and actions, and computes no params or output',
+  ({ machine }) => {
+    const nodes = [machine.root, ...Object.values(machine.states)];
+    const uses = [
+      ...nodes.flatMap(({ entry, exit, output }) => [...entry, ...exit, output]),
+      ...transitionsUnder(machine.root).flatMap(({ guard, actions }) => [guard, ...actions]),
+    ];
+
+    expect(uses.filter((use) => typeof (use?.params ?? use) === 'function')).toEqual([]);
   },
 );
