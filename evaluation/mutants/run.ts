@@ -1,7 +1,7 @@
 // Do the tests bite? Paths are generated from each chart as it is written, and replayed on the library while
 // the chart is changed. So a mutant is caught only by what a user sees, and never by coverage or a drawing.
 import { generatePaths, replayPath } from 'sluice-ai/testing';
-import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import type { AnyStateMachine, AnyTransitionDefinition, InspectionEvent } from 'xstate';
 import { memoized } from '../../src/runtime/memoized.js';
 import { CHARTS } from '../../test/model/charts.js';
@@ -52,11 +52,16 @@ async function isCaught(machine: AnyStateMachine, mutant: Mutant, cases: Case[])
   return false;
 }
 
-beforeAll(() => {
+/** Cuts every wait short for the rest of the test, since most mutants show as something that never happens. */
+function losePatience(): void {
   const { waitFor } = vi;
-  vi.spyOn(vi, 'waitFor').mockImplementation((check) =>
-    waitFor(check, { interval: 1, timeout: PATIENCE_MS }),
-  );
+  const hurried = vi
+    .spyOn(vi, 'waitFor')
+    .mockImplementation((check) => waitFor(check, { interval: 1, timeout: PATIENCE_MS }));
+  onTestFinished(() => hurried.mockRestore());
+}
+
+beforeAll(() => {
   vi.spyOn(console, 'warn').mockImplementation(() => {});
 });
 
@@ -82,6 +87,7 @@ test.each(CHARTS)('no mutant of the $name chart survives', async ({ name, machin
     }
   }
   recording = undefined;
+  losePatience();
 
   const mutants = mutantsOf(machine);
   const survivors: string[] = [];
