@@ -10,7 +10,6 @@ import {
 import { createAgent } from 'sluice-ai/agent';
 import { createStructuredClient } from 'sluice-ai/structured';
 import { expect, onTestFinished, test } from 'vitest';
-
 import { survivorsOf } from './support/garbage.js';
 import { STORES } from './support/stores.js';
 

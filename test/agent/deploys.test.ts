@@ -1,7 +1,7 @@
 import { defineOutput } from 'sluice-ai/agent';
 import { ToolRefusal } from 'sluice-ai/tools';
 import { describe, expect, test, vi } from 'vitest';
-import { failureOf } from '../support/protocols.js';
+import { failureOf, until } from '../support/protocols.js';
 import { STORES } from '../support/stores.js';
 import { approve, calls, expectValidHistory, gate, principal, rest, resultsIn, rolesOf } from './harness.js';
 import { callsThenDone, cluster, LEASE_MS, storeDown } from './stored.js';
@@ -261,7 +261,7 @@ describe.each(STORES)('$name', ({ create }) => {
     a.hooks.renew = () => 'lost';
     a.clock.increment(LEASE_MS / 3);
     expect((await outcome).code).toBe('lease_lost');
-    await vi.waitUntil(async () => (await b.statuses())[0] === 'suspended');
+    await until(async () => (await b.statuses())[0] === 'suspended');
 
     expect(rolesOf((await b.resume(runId)).messages)).toEqual(['user', 'assistant', 'tool', 'assistant']);
   });

@@ -102,4 +102,5 @@ export async function failureOf(work: Promise<unknown> | AsyncIterable<unknown>)
 }
 
 /** Waits for something that a socket will bring about. */
-export const until = (condition: () => boolean) => vi.waitUntil(condition, { interval: 2, timeout: 20_000 });
+export const until = (condition: () => boolean | Promise<boolean>) =>
+  vi.waitUntil(condition, { interval: 2, timeout: 20_000 });

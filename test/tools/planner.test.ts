@@ -1,5 +1,5 @@
 import { ToolLoopError } from 'sluice-ai/tools';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { STORES } from '../support/stores.js';
 import { deferred, isPending, open, turn } from './harness.js';
 
@@ -177,15 +177,20 @@ test("the planner is not asked after the deadline, even if the deadline's timer 
 test('a loop stops with store_failed at a call whose intent cannot be written', async () => {
   const db = await STORES[0].create();
   const handler = vi.fn();
-  const { session } = await open({ handler }, { store: await db.open({ timeoutMs: 200 }) });
+  const { session } = await open({ handler }, { store: await db.open() });
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
   let unlock;
 
-  const error = await failureOf(
+  const failure = failureOf(
     session.run(async ({ step }) => {
       if (step === 2) unlock = await db.lock('sluice_executions');
       return { tokens: 1, calls: acts(step) };
     }),
   );
+  // The store's time passes only under the lock, so a slow disk cannot fail the first step.
+  while (await isPending(failure)) if (unlock) vi.advanceTimersByTime(1000);
+  const error = await failure;
   await unlock();
 
   expect(error).toMatchObject({ name: 'ToolLoopError', code: 'store_failed', effect: 'known' });

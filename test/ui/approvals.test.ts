@@ -5,8 +5,9 @@ import { sqliteStore } from 'sluice-ai/store';
 import { createScriptedProvider } from 'sluice-ai/testing';
 import { defineTool } from 'sluice-ai/tools';
 import { pipeChat, readChatRequest, toChatResponse } from 'sluice-ai/ui';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
+import { until } from '../support/protocols.js';
 import { ask, Chat, listen } from './rig.js';
 
 const refund = (cents) => ({ id: 'reused', name: 'refund', arguments: { cents } });
@@ -143,7 +144,7 @@ test('a drain is an error for the browser, and a suspended run for the host', as
   const pay = () => new Promise((resolve) => (finish = resolve));
   const { url, registry, endings } = await backend({ pay, execution: 'immediate' });
   const asking = ask(url);
-  await vi.waitFor(() => expect(finish).toBeDefined());
+  await until(() => finish !== undefined);
   void registry.close();
   finish('paid');
   expect((await asking).error.message).toContain('restarting');

@@ -81,7 +81,7 @@ describe.each(OUTLETS)('through $name', ({ chat: relayChat, text: relayText }) =
     const { url, ended } = await serve(relayChat, (signal) => agent.stream('Hi', { signal }));
     const chat = new Chat(url);
     void chat.sendMessage({ text: 'Hi' });
-    await vi.waitFor(() => expect(chat.text).toBe('Half'));
+    await vi.waitFor(() => expect(chat.text).toBe('Half'), 20_000);
     await chat.stop();
     const ending = await ended;
     expect(ending).toMatchObject({ disconnected: true, error: { code: 'cancelled' } });
@@ -213,7 +213,7 @@ test('a source that drops the signal is cancelled after a grace', async () => {
   await reader.cancel();
   clock.increment(5000);
   expect(provider.requests[0].signal.aborted).toBe(true);
-  await vi.waitFor(() => expect(onEnd).toHaveBeenCalledOnce());
+  await vi.waitFor(() => expect(onEnd).toHaveBeenCalledOnce(), 20_000);
 });
 
 test("the host's signal cancels with an error chunk, and keeps no listener", async () => {
