@@ -25,7 +25,7 @@ export interface RunQuery {
 }
 
 /** The last argument, which can be left out only if none of its fields is required. */
-type Trailing<Options> = [options: Options] | ({} extends Options ? [options?: Options | undefined] : never);
+type Trailing<Options> = {} extends Options ? [options?: Options | undefined] : [options: Options];
 
 /**
  * A model in a loop with tools, ending in typed output. A run that has begun and then fails or is cancelled throws

@@ -142,3 +142,12 @@ test('options that may be undefined can be passed on, and any agent is an Agent'
   const ask = (agent: Agent, options?: RunOptions) => agent.run('Go.', options);
   expectTypeOf(await ask(createAgent({ provider, tools: [needy] }))).toHaveProperty('status');
 });
+
+test('a wrong option is reported at its own field', async () => {
+  const result = await createAgent({ provider, tools: [plain] }).run('Go.', {
+    principal,
+    // @ts-expect-error A history is a list.
+    history: 'Hello',
+  });
+  expectTypeOf(result).toHaveProperty('status');
+});
