@@ -28,7 +28,8 @@ const MIGRATIONS: readonly ((dialect: SqlDialect) => Sql[])[] = [
     sql`CREATE INDEX sluice_runs_tenant ON sluice_runs (agent, tenant, seq)`,
     sql`CREATE INDEX sluice_runs_expiry ON sluice_runs (expires_at) WHERE status <> 'running'`,
     sql`CREATE TABLE sluice_run_changes (
-      run_id TEXT NOT NULL, revision BIGINT NOT NULL, change TEXT NOT NULL, PRIMARY KEY (run_id, revision))`,
+      run_id TEXT NOT NULL REFERENCES sluice_runs (id) ON DELETE CASCADE,
+      revision BIGINT NOT NULL, change TEXT NOT NULL, PRIMARY KEY (run_id, revision))`,
     // On PostgreSQL, a DELETE in a cancel's own statement would miss a checkpoint that the cancel had waited for, and
     // a transaction would let a frozen replica keep the run locked.
     ...trigger(

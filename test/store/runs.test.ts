@@ -60,6 +60,14 @@ describe.each(STORES)('runs on $name', ({ create }) => {
     expect(await read()).toMatchObject({ state: '2', changes: [] });
   });
 
+  test("a host that deletes a tenant's runs deletes their checkpoints too", async () => {
+    const { db, runs } = await started();
+    await runs.create({ ...RUN, tenant: 'other' }, lease('kept'), 60_000);
+    for (const runId of ['run', 'kept']) await runs.renew(lease(runId), 60_000, '1');
+    await db.query("DELETE FROM sluice_runs WHERE tenant = 'acme'");
+    expect(await db.query('SELECT run_id FROM sluice_run_changes')).toEqual([{ run_id: 'kept' }]);
+  });
+
   test('a cancel that races with checkpoints on another replica leaves none of them', async () => {
     const { db, runs } = await started();
     const other = (await db.open())[PARTS].runs;
