@@ -8,7 +8,7 @@ import { heading, tableRow, verdict } from './report.js';
 import { takesPart, type Row } from './row.js';
 import { callsModel, type Protocol } from './workload.js';
 
-/** A row that sends no request runs once, whatever the protocols. */
+/** A row that calls no model runs once, whatever the protocols. */
 function runsOn(row: Row, protocol: Protocol, options: Options): boolean {
   if (!callsModel(row.workload)) return protocol === options.protocols[0];
   return row.protocols?.includes(protocol) ?? true;

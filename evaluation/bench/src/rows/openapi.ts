@@ -18,6 +18,7 @@ function tenfold(id: string, operations: number): Row {
     workload: converting(operations),
     target: { kind: 'baseline', atMost: 15, baseline: converting(tenth), name: `${tenth} operations` },
     contenders: ['sluice'],
+    isolated: true,
   };
 }
 

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { prose } from '../content.js';
 import type { Workload } from '../workload.js';
 
@@ -47,8 +48,14 @@ export function apiOperations({
   ).flat();
 }
 
+type Described = Record<string, { description?: string }>;
+
+export interface ApiDocument {
+  readonly components: { readonly parameters: Described; readonly schemas: Described };
+}
+
 /** An OpenAPI 3.0 document whose operations refer to shared parameters and schemas. */
-export function apiDocument(workload: Workload): unknown {
+export function apiDocument(workload: Workload): ApiDocument {
   const paths: Record<string, Record<string, object>> = {};
   const schemas: Record<string, object> = { Address: address };
   for (const { name, method, takes, resource } of apiOperations(workload)) {
@@ -63,6 +70,14 @@ export function apiDocument(workload: Workload): unknown {
     };
   }
   const info = { title: 'Things', version: '1.0.0' };
+  const text = JSON.stringify({ openapi: '3.0.3', info, paths, components: { parameters, schemas } });
   // As a parser would give it, with no object in two places.
-  return JSON.parse(JSON.stringify({ openapi: '3.0.3', info, paths, components: { parameters, schemas } }));
+  return JSON.parse(text) as ApiDocument;
+}
+
+/** Changes the schema of every operation. A host converts its document once, and so finds none of them cached. */
+export function revise({ components }: ApiDocument): void {
+  const edition = randomUUID();
+  for (const shared of [components.schemas.Address!, ...Object.values(components.parameters)])
+    shared.description = edition;
 }
