@@ -20,7 +20,13 @@ const MAX_EVENTS = 10_000;
 
 const table: Record<string, Record<string, number>> = {};
 
-async function fails(machine: AnyStateMachine, { replay }: Case): Promise<boolean> {
+const passes = ({ replay }: Case): Promise<boolean> =>
+  replay().then(
+    () => true,
+    () => false,
+  );
+
+async function fails(machine: AnyStateMachine, each: Case): Promise<boolean> {
   const logic = memoized(machine);
   const transition = logic.transition.bind(logic);
   let events = 0;
@@ -29,25 +35,18 @@ async function fails(machine: AnyStateMachine, { replay }: Case): Promise<boolea
     if (++events > MAX_EVENTS) throw new Error('The chart loops.');
     return transition(...args);
   };
-  const hang = new Promise<boolean>((resolve) => (timer = setTimeout(resolve, HANG_MS, true)));
-  const failed = await Promise.race([
-    hang,
-    replay().then(
-      () => false,
-      () => true,
-    ),
-  ]);
+  const hang = new Promise<boolean>((resolve) => (timer = setTimeout(resolve, HANG_MS, false)));
+  const passed = await Promise.race([hang, passes(each)]);
   clearTimeout(timer);
-
-  return failed;
+  return !passed;
 }
 
 async function isCaught(machine: AnyStateMachine, mutant: Mutant, cases: Case[]): Promise<boolean> {
-  for (const each of cases.filter(({ taken }) => taken.has(mutant.transition))) {
-    if (!(await under(mutant, () => fails(machine, each)))) continue;
-    // Neither a slow machine nor the wreck of an earlier mutant may pass for a catch.
-    await each.replay();
-    return true;
+  const taking = cases.filter(({ taken }) => taken.has(mutant.transition));
+  // Neither a slow machine nor the wreck of an earlier mutant may pass for a catch, so the path must also pass
+  // on the sound chart. Each is tried twice, in case the machine stalled.
+  for (const each of [...taking, ...taking]) {
+    if ((await under(mutant, () => fails(machine, each))) && (await passes(each))) return true;
   }
   return false;
 }
