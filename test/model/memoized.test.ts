@@ -1,14 +1,12 @@
 import { expect, test } from 'vitest';
 import { createActor } from 'xstate';
 import { memoized } from '../../src/runtime/memoized.js';
+import { mapValues } from '../../src/schema/keywords.js';
 import { CHARTS } from './charts.js';
 import { Coverage, transitionsUnder } from './coverage.js';
 
 const FACTS = { id: 'task-1', attempts: 1, waitedMs: 2, failures: 3, cooldownMs: 4 };
 const PAYLOAD = { failure: { code: 'timeout' }, error: 'thrown', delayMs: 5, nowMs: 6 };
-
-const mapValues = (record, map) =>
-  Object.fromEntries(Object.entries(record).map(([name, value]) => [name, map(value, name)]));
 
 /** A chart whose guards answer as they are told, and whose commands only say that they ran. */
 function puppetOf(machine) {

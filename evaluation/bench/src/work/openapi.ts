@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { prose } from '../content.js';
 import type { Workload } from '../workload.js';
+import { describe } from './tools.js';
 
 const ref = (path: string): object => ({ $ref: `#/components/${path}` });
 const json = (schema: object): object => ({ content: { 'application/json': { schema } } });
-const words = (seed: number): string => prose(14, seed).join('').trim();
 
 /** The operations on each resource, with the arguments that a tool for each must take. */
 const verbs = [
@@ -31,9 +30,9 @@ const resourceSchema = (resource: number): object => ({
   required: ['id', 'name'],
   properties: {
     id: { type: 'string', readOnly: true },
-    name: { type: 'string', maxLength: 200, description: words(resource + 1), example: 'Upper gate' },
+    name: { type: 'string', maxLength: 200, description: describe(resource + 1), example: 'Upper gate' },
     status: { type: 'string', enum: ['draft', 'open', 'closed'] },
-    note: { type: 'string', nullable: true, description: words(resource + 2) },
+    note: { type: 'string', nullable: true, description: describe(resource + 2) },
     tags: { type: 'array', items: { type: 'string' } },
     address: ref('schemas/Address'),
   },
@@ -63,7 +62,7 @@ export function apiDocument(workload: Workload): ApiDocument {
     const thing = json(ref(`schemas/Thing${resource}`));
     (paths[`/things-${resource}${takes.includes('id') ? '/{id}' : ''}`] ??= {})[method] = {
       operationId: name,
-      summary: words(resource + 3),
+      summary: describe(resource + 3),
       parameters: takes.filter((taken) => taken !== 'body').map((taken) => ref(`parameters/${taken}`)),
       ...(takes.includes('body') && { requestBody: { required: true, ...thing } }),
       responses: { 200: { description: 'Done.', ...thing } },

@@ -54,7 +54,7 @@ export const signatureOf = (name: string, takes: readonly string[]): string => `
 export const signature = (name: string, schema: object): string =>
   signatureOf(name, Object.keys((schema as OfferedTool['schema']).properties));
 
-const describe = (seed: number): string => prose(14, seed).join('').trim();
+export const describe = (seed: number): string => prose(14, seed).join('').trim();
 
 /** A schema of about 3 KB, as a tool made from a real API has. No two are alike. */
 function largeSchema(seed: number): OfferedTool['schema'] {
