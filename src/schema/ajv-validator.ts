@@ -7,6 +7,7 @@ import { canonical, everySchemaIn, toRegExp } from './keywords.js';
 import { stepsOf } from './references.js';
 import { tooLarge } from './size.js';
 import { trialFor } from './slow-checks.js';
+import { isSureToCompile } from './sure-to-compile.js';
 import { rejection, type Verdict } from './verdict.js';
 
 /** Ajv's own compare objects pair by pair, and call a field named `valueOf` or `toString`. */
@@ -100,11 +101,11 @@ export function ajvValidator(schema: JsonObject): (value: Json) => Verdict {
     throw new Invalid('has a property called __proto__', 'unsupported');
   }
   const formats = formatsFor(schemas);
-  let quick: ValidateFunction;
+  let quick: ValidateFunction | undefined;
   let thorough: ValidateFunction | undefined;
   try {
     checkAgainstMetaSchema(schema);
-    quick = build(schema, formats, false);
+    if (!isSureToCompile(schemas)) quick = build(schema, formats, false);
   } catch (thrown) {
     // Width and depth that are each within their limit can still fill the stack together.
     if (thrown instanceof RangeError)
@@ -112,9 +113,9 @@ export function ajvValidator(schema: JsonObject): (value: Json) => Verdict {
     throw new Invalid(`is not a valid JSON Schema (${clip((thrown as Error).message, 200)})`);
   }
 
-  const trial = trialFor(schema);
   return (value) => {
-    let judge = quick;
+    const trial = trialFor(schema);
+    let judge = (quick ??= build(schema, formats, false));
     try {
       if (trial(quick, value)) return { ok: true, value };
       if (isSmall(value)) trial((judge = thorough ??= build(schema, formats, true)), value);

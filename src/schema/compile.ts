@@ -1,8 +1,9 @@
 import type { Json, JsonObject } from '../runtime/json.js';
 import { ajvValidator } from './ajv-validator.js';
-import { byText } from './by-text.js';
+
 import { byIdentity } from './keywords.js';
 import { normalize } from './normalize.js';
+import { RecentSchemas } from './recent.js';
 import { isSchemaPair, isStandardSchema, jsonSchemaOf, type StandardSchema } from './schema.js';
 import { freeze } from './snapshot.js';
 import { standardValidator } from './standard-validator.js';
@@ -17,8 +18,13 @@ export interface CompiledSchema {
   readonly validate: (value: Json) => Verdict | Promise<Verdict>;
 }
 
+const byText = new RecentSchemas();
+
 /** Gives equal schemas one identity, by which all later work is cached. */
-const normalOf = byIdentity(byText((source: JsonObject) => freeze(normalize(source))));
+const normalOf = byIdentity((source: JsonObject): JsonObject => {
+  const text = JSON.stringify(source);
+  return byText.get(text) ?? byText.add(text, freeze(normalize(source)), text.length);
+});
 
 const compilePlain = byIdentity((jsonSchema: JsonObject): CompiledSchema => {
   const judge = ajvValidator(jsonSchema);

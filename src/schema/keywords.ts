@@ -1,5 +1,5 @@
 import { isRecord } from '../runtime/check.js';
-import type { Json, JsonObject } from '../runtime/json.js';
+import { setField, type Json, type JsonObject } from '../runtime/json.js';
 
 /** Keywords whose value is a schema or a list of schemas. */
 const HOLDS_SCHEMAS = new Set(
@@ -18,10 +18,13 @@ export const isAnnotation = (keyword: string): boolean =>
 
 /** The types that a schema allows by its `type`, if it has one. */
 export const typesOf = ({ type }: JsonObject): Json[] | undefined =>
-  type === undefined ? undefined : [type].flat();
+  type === undefined || Array.isArray(type) ? type : [type];
 
-export const mapValues = (map: JsonObject, change: (value: Json, name: string) => Json): JsonObject =>
-  Object.fromEntries(Object.entries(map).map(([name, value]) => [name, change(value, name)]));
+export function mapValues(map: JsonObject, change: (value: Json, name: string) => Json): JsonObject {
+  const changed: JsonObject = {};
+  for (const name of Object.keys(map)) setField(changed, name, change(map[name]!, name));
+  return changed;
+}
 
 /** Copies a schema, passing the schemas directly inside it through `change`. Data such as `const` is kept. */
 export function mapSubschemas(schema: JsonObject, change: (subschema: JsonObject) => Json): JsonObject {
@@ -32,18 +35,32 @@ export function mapSubschemas(schema: JsonObject, change: (subschema: JsonObject
   });
 }
 
+function heldBy(keyword: string, value: Json[] | JsonObject): Json[] {
+  if (Array.isArray(value)) return HOLDS_SCHEMAS.has(keyword) ? value : [];
+  return HOLDS_SCHEMAS.has(keyword) ? [value] : NAMES_SCHEMAS.has(keyword) ? Object.values(value) : [];
+}
+
 /** The schemas directly inside a schema. */
 export function subschemasOf(schema: JsonObject): JsonObject[] {
   const found: JsonObject[] = [];
-  mapSubschemas(schema, (subschema) => found.push(subschema));
+  for (const keyword of Object.keys(schema)) {
+    const value = schema[keyword];
+    if (typeof value !== 'object' || value === null) continue;
+    for (const held of heldBy(keyword, value)) if (isRecord(held)) found.push(held);
+  }
   return found;
 }
 
 /** A schema and all those inside it. */
-export const everySchemaIn = (schema: JsonObject): JsonObject[] => [
-  schema,
-  ...subschemasOf(schema).flatMap(everySchemaIn),
-];
+export function everySchemaIn(root: JsonObject): JsonObject[] {
+  const found: JsonObject[] = [];
+  function visit(schema: JsonObject): void {
+    found.push(schema);
+    subschemasOf(schema).forEach(visit);
+  }
+  visit(root);
+  return found;
+}
 
 /** Patterns are Unicode by the standard, but many in use have escapes such as `\_` that only parse without. */
 export function toRegExp(pattern: string): RegExp {

@@ -1,5 +1,5 @@
 import { Invalid, isRecord } from '../runtime/check.js';
-import { mapOf, type Json, type JsonObject } from '../runtime/json.js';
+import { mapOf, setField, type Json, type JsonObject } from '../runtime/json.js';
 import { everySchemaIn, mapSubschemas, typesOf } from './keywords.js';
 import { referencesIn } from './references.js';
 import { checkSize, MAX_SCHEMAS, tooLarge } from './size.js';
@@ -67,11 +67,12 @@ function refuseEndlessChecks(root: JsonObject): void {
     counts.set(schema, count);
     return count;
   }
-  everySchemaIn(root).forEach(checksOf);
+  const schemas = everySchemaIn(root);
+  if (schemas.some((schema) => '$ref' in schema)) schemas.forEach(checksOf);
 }
 
 function rewrite(root: JsonObject, maxSchemas: number): JsonObject {
-  const targetOf = referencesIn(root);
+  let targetOf: ReturnType<typeof referencesIn> | undefined;
   let schemas = 0;
   const names = new Map<Json, string>();
   const taken = new Set(['', '__proto__']);
@@ -92,8 +93,11 @@ function rewrite(root: JsonObject, maxSchemas: number): JsonObject {
     if (++schemas > maxSchemas) throw tooLarge(`over ${maxSchemas} schemas`);
     const refused = REFUSED.find((keyword) => keyword in schema);
     if (refused) throw new Invalid(`uses ${refused}, which is not supported`, 'unsupported');
-    const kept = Object.fromEntries(Object.entries(schema).filter(([keyword]) => !DROPPED.test(keyword)));
-    if (typeof kept.$ref === 'string') kept.$ref = pointTo(targetOf(schema, kept.$ref), kept.$ref);
+    const kept: JsonObject = {};
+    for (const keyword of Object.keys(schema))
+      if (!DROPPED.test(keyword)) setField(kept, keyword, schema[keyword]!);
+    if (typeof kept.$ref === 'string')
+      kept.$ref = pointTo((targetOf ??= referencesIn(root))(schema, kept.$ref), kept.$ref);
     return mapSubschemas(modernize(kept), copy);
   }
 

@@ -24,8 +24,8 @@ function sameFields(given: Readonly<Record<string, unknown>>, copy: JsonObject):
   return at === names.length;
 }
 
-/** Whether the host's value still says what our copy of it does. */
-function isUnchanged(given: unknown, copy: Json | undefined): boolean {
+/** Whether a value still says what our copy of it does. */
+export function isUnchanged(given: unknown, copy: Json | undefined): boolean {
   if (given === copy) return true;
   if (Array.isArray(copy)) return Array.isArray(given) && sameItems(given, copy);
   return isRecord(copy) && isRecord(given) && sameFields(given, copy);
@@ -36,8 +36,10 @@ const snapshots = new WeakMap<object, JsonObject>();
 /** A frozen copy of a host's plain schema: the same one until the host changes it, so that work on it is cached. */
 export function snapshotOf(value: unknown): JsonObject {
   const given = record(value);
-  let copy = snapshots.get(given);
-  if (!copy || !isUnchanged(given, copy)) snapshots.set(given, (copy = freeze(jsonObject(given))));
+  const known = snapshots.get(given);
+  if (known && isUnchanged(given, known)) return known;
+  const copy = freeze(jsonObject(given));
+  snapshots.set(given, copy).set(copy, copy);
   return copy;
 }
 

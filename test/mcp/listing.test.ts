@@ -86,8 +86,18 @@ test('a schema with a number out of range is left out, and is not taken for one 
   });
 
   expect((await listMcpTools(server.options)).skipped).toEqual([
-    { toolName: 'vast', reason: 'tool.inputSchema has a number that is out of range.' },
+    { toolName: 'vast', reason: expect.stringMatching(/properties\.n\.const must be .* a finite number/) },
   ]);
+});
+
+test('a tool whose schema has changed since the last listing is checked again', async () => {
+  const editions = [{ type: 'string' }, { type: 'integer' }, { type: 'text' }, { type: 'string' }];
+  const server = await mcpServer(NEW, {
+    'tools/list': (turn) => turn.result({ tools: [tool('changing', { n: editions.shift() })] }),
+  });
+  const listed = async () => (await listMcpTools(server.options)).tools[0]?.schema.properties.n.type;
+  const types = [await listed(), await listed(), await listed(), await listed()];
+  expect(types).toEqual(['string', 'integer', undefined, 'string']);
 });
 
 test.each([
@@ -117,7 +127,9 @@ test('a listing needs approval, and ends at its deadline or signal', async () =>
 
 test('a listing can be cancelled while its schemas are being compiled', async () => {
   const aborter = new AbortController();
-  const tools = Array.from({ length: 1000 }, (_, at) => tool(`t${at}`, { [`unseen${at}`]: {} }));
+  const tools = Array.from({ length: 1000 }, (_, at) =>
+    tool(`t${at}`, { [`unseen${at}`]: { contains: {} } }),
+  );
   const abortAfter = (turns) => (turns === 0 ? aborter.abort() : setImmediate(abortAfter, turns - 1));
   const server = await mcpServer(NEW, {
     'tools/list': (turn) => turn.result({ tools }).on('finish', () => abortAfter(20)),

@@ -1,5 +1,6 @@
 import { Type } from '@sinclair/typebox';
 import { toJsonSchema, toStandardJsonSchema } from '@valibot/to-json-schema';
+import fc from 'fast-check';
 import * as v from 'valibot';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
@@ -87,6 +88,39 @@ test.each([
 ])('a schema that cannot be enforced is refused (%#)', (schema, message) => {
   expect(() => compileSchema(schema)).toThrow(Invalid);
   expect(() => compileSchema(schema)).toThrow(message);
+});
+
+const oddName = fc.constantFrom('a', '', '$id', '$ref', 'constructor', '%', '~/', '"\\', '😀', '\ud83d');
+const { oddSchema } = fc.letrec((tie) => {
+  const inner = fc.oneof({ maxDepth: 3 }, fc.boolean(), tie('oddSchema'));
+  const each = (keywords, value) => fc.tuple(fc.constantFrom(...keywords.split(' ')), value);
+  const entry = fc.oneof(
+    each('items not if else contains additionalProperties propertyNames', inner),
+    each('allOf anyOf oneOf prefixItems', fc.array(inner, { minLength: 1, maxLength: 2 })),
+    each('properties patternProperties $defs', fc.dictionary(oddName, inner, { maxKeys: 2 })),
+    each('minItems maxLength minContains maxContains minimum multipleOf', fc.nat(2)),
+    each('required enum examples', fc.uniqueArray(oddName, { maxLength: 10 })),
+    each('const default', fc.dictionary(oddName, oddName, { maxKeys: 2 })),
+    each('pattern title id unknown', fc.constantFrom('^a', '(', '\\_')),
+    each('type', fc.constantFrom('object', 'array', 'string', 'null')),
+    each('format', fc.constantFrom('date', 'int32', 'path', 'odd')),
+    each('$ref', fc.constantFrom('#', '#/$defs/a', '#/$defs/constructor', '#/properties/%')),
+  );
+  return { oddSchema: fc.array(entry, { maxLength: 3 }).map(Object.fromEntries) };
+});
+
+test('a schema that cannot be compiled is refused at once, never when its first value comes', () => {
+  const verdicts = fc.sample(oddSchema, { seed: 1, numRuns: 2000 }).flatMap((schema) => {
+    let compiled;
+    try {
+      compiled = compileSchema(schema);
+    } catch (thrown) {
+      expect(thrown).toBeInstanceOf(Invalid);
+      return [];
+    }
+    return [compiled.validate({ a: ['a'] }).ok];
+  });
+  expect(new Set(verdicts)).toEqual(new Set([true, false]));
 });
 
 test('issues say where and what to mend', () => {

@@ -3,10 +3,11 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { argumentsSchema } from '../../calls/options.js';
 import { field, Invalid, record, within } from '../../runtime/check.js';
 import { clip } from '../../runtime/clip.js';
-import { mapOf, overflows, type Json, type JsonObject } from '../../runtime/json.js';
-import { byText } from '../../schema/by-text.js';
+import { mapOf, type Json, type JsonObject } from '../../runtime/json.js';
+
 import { compileSchema } from '../../schema/compile.js';
-import { freeze, snapshotOf } from '../../schema/snapshot.js';
+import { RecentSchemas } from '../../schema/recent.js';
+import { freeze, isUnchanged, snapshotOf } from '../../schema/snapshot.js';
 import { mirrorsOf } from './mirrors.js';
 import { remoteName } from './options.js';
 import { throwIfStopped } from './stop.js';
@@ -52,21 +53,19 @@ function localName(toolName: string, remoteNames: ReadonlySet<unknown>, taken: R
   return plain.slice(0, MAX_NAME_LENGTH - suffix.length) + suffix;
 }
 
-/** Makes the checks that `defineTool` and `createMcpToolHandler` will. A server mostly lists what it did before. */
-const checkedSchema = byText((given: JsonObject): JsonObject => {
+/** A server mostly lists what it did before. */
+const byToolName = new RecentSchemas();
+
+/** Makes the checks that `defineTool` and `createMcpToolHandler` will. */
+function usableSchema(toolName: string, given: unknown): JsonObject {
+  const known = byToolName.get(toolName);
+  if (known && isUnchanged(given, known)) return known;
   const schema = snapshotOf(given);
   // Either field would make the schema layer take this for something other than JSON Schema.
   if ('~standard' in schema || 'validator' in schema) throw new Invalid('is not a JSON Schema');
   mirrorsOf(schema);
   compileSchema(argumentsSchema(schema));
-  return schema;
-});
-
-function usableSchema(value: unknown): JsonObject {
-  const given = record(value) as JsonObject;
-  // Its text would be that of the same schema with a null there.
-  if (overflows(given)) throw new Invalid('has a number that is out of range');
-  return checkedSchema(given);
+  return byToolName.add(toolName, schema, JSON.stringify(schema).length);
 }
 
 /** Sorts a server's tools into those that can be used and those that cannot. */
@@ -85,7 +84,7 @@ export async function describeTools(
     if (tools.has(toolName) || taken.has(name))
       throw within('name', new Invalid('is that of an earlier tool'));
     if (mapOf(tool.execution).taskSupport === 'required') throw new Invalid('can only be run as a task');
-    const schema = field('inputSchema', () => usableSchema(tool.inputSchema));
+    const schema = field('inputSchema', () => usableSchema(toolName, tool.inputSchema));
     const description = [tool.description, tool.title].find((text) => typeof text === 'string') ?? '';
     const descriptor = { name, description: clip(description, maxDescriptionLength), schema };
     const hidden = { toolName: { value: toolName }, annotations: { value: freeze(mapOf(tool.annotations)) } };

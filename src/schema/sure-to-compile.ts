@@ -1,0 +1,44 @@
+import { listOf, mapOf, type Json, type JsonObject } from '../runtime/json.js';
+import { isAnnotation, toRegExp } from './keywords.js';
+
+/*
+ * Generating a validator's code is most of what a new schema costs, and most tools that a host lists are never called.
+ * So that can wait for the first value, but only if it cannot fail then. Beyond the meta-schema, Ajv refuses unknown
+ * keywords, those that lack a partner (`if`, `minContains`) and bad patterns, and can run out of stack.
+ */
+const STANDS_ALONE = new Set(
+  `type enum const format pattern $ref allOf anyOf oneOf not properties additionalProperties propertyNames required
+   minProperties maxProperties items prefixItems minItems maxItems uniqueItems minLength maxLength
+   minimum maximum exclusiveMinimum exclusiveMaximum multipleOf`.split(/\s+/),
+);
+
+/** Of schemas and their members together. Each can nest the code one level deeper. */
+const MAX_PARTS = 400;
+
+/** Ajv writes each property's name into a URI, which cannot hold half a surrogate pair. */
+const HALF_PAIR = /\p{Surrogate}/u;
+
+function parses(pattern: Json): boolean {
+  try {
+    return !!toRegExp(pattern as string);
+  } catch {
+    return false;
+  }
+}
+
+/** Whether Ajv is sure to compile a normal schema that passed its meta-schema, given every schema in it. */
+export function isSureToCompile(schemas: readonly JsonObject[]): boolean {
+  let parts = 0;
+  return schemas.every((schema) => {
+    const { properties, pattern, allOf, anyOf, oneOf, prefixItems } = schema;
+    const names = Object.keys(mapOf(properties));
+    parts += 1 + names.length;
+    for (const members of [allOf, anyOf, oneOf, prefixItems]) parts += listOf(members).length;
+    return (
+      parts <= MAX_PARTS &&
+      Object.keys(schema).every((keyword) => STANDS_ALONE.has(keyword) || isAnnotation(keyword)) &&
+      !names.some((name) => HALF_PAIR.test(name)) &&
+      (pattern === undefined || parses(pattern))
+    );
+  });
+}
