@@ -115,8 +115,8 @@ test('a schema that cannot be compiled is refused at once, never when its first 
     try {
       compiled = compileSchema(schema);
     } catch (thrown) {
-      expect(thrown).toBeInstanceOf(Invalid);
-      return [];
+      if (thrown instanceof Invalid) return [];
+      throw thrown;
     }
     return [compiled.validate({ a: ['a'] }).ok];
   });
