@@ -112,9 +112,7 @@ export class Arena {
 
   /** A process that has had as long a warm-up on the same operation and transport has little left to compile. */
   #warmUpShare(column: Column, { operation, fetch, warmUp }: Workload): number {
-    // Everyone else's streamed run is their plain stream.
-    const code = column !== 'sluice' && operation === 'streamedRun' ? 'stream' : operation;
-    const key = `${column} ${code} ${fetch}`;
+    const key = `${column} ${operation} ${fetch}`;
     if (warmUp <= (this.#warmUps.get(key) ?? 0)) return repeatedWarmUpShare;
     this.#warmUps.set(key, warmUp);
     return 1;

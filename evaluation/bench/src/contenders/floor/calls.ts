@@ -1,6 +1,5 @@
 // A bare client: undici's `dispatch`, JSON and a split on newlines, with no checks or limits.
 import { StringDecoder } from 'node:string_decoder';
-import { gunzipSync } from 'node:zlib';
 import type Anthropic from '@anthropic-ai/sdk';
 import type { GenerateContentResponse } from '@google/genai';
 import type OpenAI from 'openai';
@@ -16,7 +15,7 @@ import {
 } from '../bodies.js';
 import type { Operation, Setup } from '../contender.js';
 import { anthropicNotes, chatNotes, geminiNotes, responsesNotes } from '../notes.js';
-import { createPost, type Post } from './post.js';
+import { createPost, postForJson, type Post } from './post.js';
 
 interface Codec {
   readonly headers: Record<string, string>;
@@ -74,37 +73,31 @@ export function postToModel(setup: Setup, streaming: boolean): Post {
   return createPost(setup, endpoint(setup.protocol, streaming), headers);
 }
 
-function connect(
-  setup: Setup,
-  streaming: boolean,
-  fields?: object,
-): (onData: (chunk: Uint8Array) => void) => Promise<void> {
-  const post = postToModel(setup, streaming);
+function bodyWith(setup: Setup, fields?: object): () => object {
   const body = codecs[setup.protocol].body(setup);
-  return (onData) => post(JSON.stringify(fields ? { ...body(), ...fields } : body()), onData);
+  return fields ? () => ({ ...body(), ...fields }) : body;
 }
 
 /** `fields` are added to the request's body. */
 export function call(setup: Setup, fields?: object): Operation {
   const { gzip, toolCalls } = setup.workload;
   const codec = codecs[setup.protocol];
-  const post = connect(setup, false, fields);
+  const post = postToModel(setup, false);
+  const body = bodyWith(setup, fields);
   return async (emit) => {
-    const chunks: Uint8Array[] = [];
-    await post((chunk) => chunks.push(chunk));
-    const bytes = Buffer.concat(chunks);
-    const reply: unknown = JSON.parse((gzip ? gunzipSync(bytes) : bytes).toString());
+    const reply = await postForJson(post, body(), gzip);
     emit(toolCalls ? codec.notes(reply) : (codec.text(reply) ?? ''));
   };
 }
 
 export function stream(setup: Setup, fields?: object): Operation {
   const codec = codecs[setup.protocol];
-  const post = connect(setup, true, { ...codec.streaming, ...fields });
+  const post = postToModel(setup, true);
+  const body = bodyWith(setup, { ...codec.streaming, ...fields });
   return (emit) => {
     const decoder = new StringDecoder();
     let rest = '';
-    return post((chunk) => {
+    return post(JSON.stringify(body()), (chunk) => {
       const lines = (rest + decoder.write(chunk)).split('\n');
       rest = lines.pop() ?? '';
       for (const line of lines) {

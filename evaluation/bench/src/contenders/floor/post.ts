@@ -1,3 +1,4 @@
+import { gunzipSync } from 'node:zlib';
 // Its main entry would put a faster dispatcher under Node's `fetch` than the others have.
 import Pool from 'undici/lib/dispatcher/pool.js';
 import type { Setup } from '../contender.js';
@@ -33,8 +34,9 @@ export function createPost(
     });
 }
 
-export async function postForJson<Reply>(post: Post, body: object): Promise<Reply> {
+export async function postForJson<Reply>(post: Post, body: object, gzip = false): Promise<Reply> {
   const chunks: Uint8Array[] = [];
   await post(JSON.stringify(body), (chunk) => chunks.push(chunk));
-  return JSON.parse(Buffer.concat(chunks).toString()) as Reply;
+  const bytes = Buffer.concat(chunks);
+  return JSON.parse((gzip ? gunzipSync(bytes) : bytes).toString()) as Reply;
 }
