@@ -32,13 +32,16 @@ export interface Row {
   readonly target: Target;
   /** By default, all of them. */
   readonly protocols?: readonly Protocol[];
+  /** The protocols whose official SDK can do the job. By default, all of them. */
+  readonly sdkProtocols?: readonly Protocol[];
   /** By default, all that speak the protocol. */
   readonly contenders?: readonly ContenderName[];
   /** Runs in fresh processes, because it would leave a swollen heap or its hooks to the rows after it. */
   readonly isolated?: boolean;
 }
 
-export function takesPart({ name, protocols }: Contender, row: Row, protocol: Protocol): boolean {
+export function takesPart({ name, column, protocols }: Contender, row: Row, protocol: Protocol): boolean {
+  if (column === 'sdk' && row.sdkProtocols?.includes(protocol) === false) return false;
   const speaks = protocols.includes(protocol);
   if (!row.contenders) return speaks;
   return row.contenders.includes(name) && (speaks || !callsModel(row.workload));

@@ -1,7 +1,8 @@
 import { usualTarget, type Row } from '../row.js';
 import type { Workload } from '../workload.js';
 
-const onChat = { metric: 'cpu', protocols: ['openai-chat'] } as const;
+// Elsewhere, the official SDKs parse a text's JSON only once it is whole.
+const withSnapshots = { metric: 'cpu', sdkProtocols: ['openai-chat'] } as const;
 
 const object: Workload = {
   operation: 'object',
@@ -22,7 +23,7 @@ function partial(shape: 'array' | 'string', bytes: number, inTurns: boolean): Wo
 
 function tenfold(shape: 'array' | 'string', inTurns: boolean): Row {
   return {
-    ...onChat,
+    metric: 'cpu',
     id: `long-${shape}${inTurns ? '-turns' : ''}`,
     title: `Partial output of an 800 KB ${shape}${inTurns ? ', a delta a turn' : ''}`,
     workload: { ...partial(shape, 800_000, inTurns), warmUp: 2 },
@@ -40,31 +41,28 @@ export const structuredRows: readonly Row[] = [
     target: { kind: 'peers', atLeast: 2 },
   },
   {
-    ...onChat,
+    metric: 'cpu',
     id: 'output',
     title: 'Small buffered object by `chatResult`',
     workload: { ...object, method: 'chatResult' },
     target: usualTarget,
   },
   {
-    ...onChat,
+    metric: 'cpu',
     id: 'large-schema',
     title: 'Object of 200 fields, with a 30 KB schema',
     workload: { ...object, warmUp: 2000, document: { shape: 'fields', bytes: 5000 } },
     target: usualTarget,
   },
   {
-    metric: 'cpu',
+    ...withSnapshots,
     id: 'short-partial',
     title: 'Partial output of 4 KB',
     workload: { ...partial('array', 4000, false), warmUp: 500 },
     target: { kind: 'peers', atLeast: 2 },
-    // On these, the official SDKs give no snapshots of a text's JSON.
-    protocols: ['openai-responses', 'anthropic', 'gemini'],
-    contenders: ['sluice', 'ai'],
   },
   {
-    ...onChat,
+    ...withSnapshots,
     id: 'partial',
     title: 'Partial output of 80 KB in 16-byte deltas',
     workload: partial('array', 80_000, false),
@@ -73,7 +71,7 @@ export const structuredRows: readonly Row[] = [
   tenfold('array', false),
   tenfold('string', false),
   {
-    ...onChat,
+    ...withSnapshots,
     id: 'partial-turns',
     title: 'Partial output of 80 KB, a delta a turn',
     workload: partial('array', 80_000, true),

@@ -9,7 +9,6 @@ function row(id: string, words: string, workload: Workload): Row {
     metric: 'cpu',
     workload,
     target: usualTarget,
-    protocols: ['openai-chat'],
     contenders: ['sluice', 'ai', 'floor'],
   };
 }

@@ -9,27 +9,18 @@ function row(id: string, title: string, workload: Workload): Row {
 
 export const wideRows: readonly Row[] = [
   row('chat', 'Buffered call by `chat`', { ...bufferedCall, method: 'chat' }),
-  {
-    ...row('complete', 'Buffered call by `createAiClient().complete`', {
-      ...bufferedCall,
-      method: 'complete',
-    }),
-    protocols: ['openai-chat'],
-  },
+  row('complete', 'Buffered call by `createAiClient().complete`', { ...bufferedCall, method: 'complete' }),
   row('tool-calls', 'Reply with three tool calls', { ...bufferedCall, tools: 1, toolCalls: 3 }),
   row('gzip', 'Reply of 600 tokens in gzip', { ...bufferedCall, deltas: 600, gzip: true }),
   row('tls', 'Buffered call over TLS', { ...bufferedCall, tls: true }),
   row('events', '300-delta stream by `streamEvents`', { ...stream, method: 'streamEvents' }),
+  row('stream-complete', '300-delta stream by `createAiClient().streamComplete`', {
+    ...stream,
+    method: 'complete',
+  }),
   row('cjk', '300-delta stream of CJK text', { ...stream, cjk: true }),
   row('stacked-stream', '300-delta stream under limit, fallback and retry', { ...stream, stacked: true }),
-  {
-    ...row('guarded', 'Buffered call under breaker, rate limit and budget', {
-      ...bufferedCall,
-      guarded: true,
-    }),
-    protocols: ['openai-chat'],
-  },
-
+  row('guarded', 'Buffered call under breaker, rate limit and budget', { ...bufferedCall, guarded: true }),
   row('many-tools', '64 tools with 3 KB schemas', { ...bufferedCall, tools: 64, atOnce: 8, warmUp: 1000 }),
   row('long-history', '2,000-message history', { ...bufferedCall, messages: 2000, atOnce: 4, warmUp: 200 }),
   {
@@ -42,7 +33,6 @@ export const wideRows: readonly Row[] = [
     metric: 'cold',
     workload: { ...bufferedCall, atOnce: 1, minOperations: 3 },
     target: { kind: 'peers', atLeast: 1 },
-    protocols: ['openai-chat', 'openai-responses'],
-    contenders: ['sluice', 'openai', 'floor'],
+    contenders: ['sluice', 'openai', 'anthropic', 'google', 'floor'],
   },
 ];

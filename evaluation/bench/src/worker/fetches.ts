@@ -6,12 +6,13 @@ import type { Workload } from '../workload.js';
 /** A socket joins the events that a reader has not yet taken, however a server paces them. This never does. */
 async function oneEventEachTurn(response: Response): Promise<Response> {
   const body = Buffer.from(await response.arrayBuffer());
+  const separator = body.includes('\r\n') ? '\r\n\r\n' : '\n\n';
   let start = 0;
   const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
     await nextTurn();
-    const end = body.indexOf('\n\n', start);
+    const end = body.indexOf(separator, start);
     if (end === -1) return controller.close();
-    controller.enqueue(body.subarray(start, (start = end + 2)));
+    controller.enqueue(body.subarray(start, (start = end + separator.length)));
   };
   return new Response(new ReadableStream({ pull }, { highWaterMark: 0 }), response);
 }

@@ -109,6 +109,12 @@ export function streamOn(provider: Provider, setup: Setup): Operation {
         return event.type === 'ai.done';
       });
   }
+  if (setup.workload.method === 'complete') {
+    const client = createAiClient(provider);
+    return async (emit) => {
+      for await (const text of client.streamComplete(setup.prompt.question, { maxTokens })) emit(text);
+    };
+  }
   if (setup.workload.method === 'streamEvents') {
     return async (emit) => {
       for await (const event of provider.streamEvents(messages(setup.prompt), { maxTokens })) {
