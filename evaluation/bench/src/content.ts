@@ -1,13 +1,18 @@
-import type { Protocol, Workload } from './workload.js';
+import { isStreamed, type Protocol, type Workload } from './workload.js';
 
 export const apiKey = 'bench-key-0123456789abcdef';
 export const maxTokens = 1024;
-export const models: Record<Protocol, string> = {
+const models: Record<Protocol, string> = {
   'openai-chat': 'gpt-4.1-mini',
   'openai-responses': 'gpt-4.1-mini',
   anthropic: 'claude-haiku-4-5',
   gemini: 'gemini-2.5-flash',
 };
+
+/** Gemini 2.5 cannot call tools while its answer is held to a schema, and `ai` would ask it in another way. */
+export function modelFor(protocol: Protocol, { steps, document }: Workload): string {
+  return protocol === 'gemini' && steps && document ? 'gemini-3-flash-preview' : models[protocol];
+}
 
 /** The URL that a protocol's paths hang under, version included. */
 export function baseUrl(origin: string, protocol: Protocol): string {
@@ -15,13 +20,13 @@ export function baseUrl(origin: string, protocol: Protocol): string {
 }
 
 /** The path that a protocol posts to. */
-export function endpoint(protocol: Protocol, streaming: boolean): string {
-  const method = streaming ? 'streamGenerateContent?alt=sse' : 'generateContent';
+export function endpoint(protocol: Protocol, workload: Workload): string {
+  const method = isStreamed(workload) ? 'streamGenerateContent?alt=sse' : 'generateContent';
   const paths: Record<Protocol, string> = {
     'openai-chat': 'chat/completions',
     'openai-responses': 'responses',
     anthropic: 'messages',
-    gemini: `models/${models.gemini}:${method}`,
+    gemini: `models/${modelFor(protocol, workload)}:${method}`,
   };
   return `${baseUrl('', protocol)}/${paths[protocol]}`;
 }

@@ -1,7 +1,7 @@
 // Requests in each vendor's own shape, shared by its SDK and the floor. The imports are types only, so
 // no SDK is loaded into another contender's process.
 import type Anthropic from '@anthropic-ai/sdk';
-import type { Content, Tool } from '@google/genai';
+import type { Content, GenerateContentConfig, Tool } from '@google/genai';
 import type OpenAI from 'openai';
 import { maxTokens } from '../content.js';
 import { offeredTools } from '../work/tools.js';
@@ -9,13 +9,12 @@ import type { Setup } from './contender.js';
 
 const dataUrl = (image: Buffer): string => `data:image/png;base64,${image.toString('base64')}`;
 
-export function chatBody({
-  model,
-  prompt,
-  workload,
-}: Setup): () => OpenAI.ChatCompletionCreateParamsNonStreaming {
+export function chatBody(
+  { model, prompt, workload }: Setup,
+  offered = offeredTools(workload),
+): () => OpenAI.ChatCompletionCreateParamsNonStreaming {
   const { history, question: text, image } = prompt;
-  const tools = offeredTools(workload)?.map(({ schema, ...tool }): OpenAI.ChatCompletionTool => ({
+  const tools = offered?.map(({ schema, ...tool }): OpenAI.ChatCompletionTool => ({
     type: 'function',
     function: { ...tool, parameters: schema },
   }));
@@ -40,13 +39,12 @@ export function chatBody({
 
 export const chatStreaming = { stream: true, stream_options: { include_usage: true } } as const;
 
-export function responsesBody({
-  model,
-  prompt,
-  workload,
-}: Setup): () => OpenAI.Responses.ResponseCreateParamsNonStreaming {
+export function responsesBody(
+  { model, prompt, workload }: Setup,
+  offered = offeredTools(workload),
+): () => OpenAI.Responses.ResponseCreateParamsNonStreaming {
   const { history, question: text, image } = prompt;
-  const tools = offeredTools(workload)?.map(({ schema, ...tool }): OpenAI.Responses.Tool => ({
+  const tools = offered?.map(({ schema, ...tool }): OpenAI.Responses.Tool => ({
     type: 'function',
     ...tool,
     parameters: schema,
@@ -72,13 +70,12 @@ export function responsesBody({
   });
 }
 
-export function anthropicBody({
-  model,
-  prompt,
-  workload,
-}: Setup): () => Anthropic.MessageCreateParamsNonStreaming {
+export function anthropicBody(
+  { model, prompt, workload }: Setup,
+  offered = offeredTools(workload),
+): () => Anthropic.MessageCreateParamsNonStreaming {
   const { history, question: text, image } = prompt;
-  const tools = offeredTools(workload)?.map(({ schema, ...tool }) => ({ ...tool, input_schema: schema }));
+  const tools = offered?.map(({ schema, ...tool }) => ({ ...tool, input_schema: schema }));
   return () => ({
     model,
     max_tokens: maxTokens,
@@ -101,8 +98,8 @@ export function anthropicBody({
   });
 }
 
-export function geminiTools({ workload }: Setup): { tools?: Tool[] } {
-  const functionDeclarations = offeredTools(workload)?.map(({ schema, ...tool }) => ({
+export function geminiTools({ workload }: Setup, offered = offeredTools(workload)): { tools?: Tool[] } {
+  const functionDeclarations = offered?.map(({ schema, ...tool }) => ({
     ...tool,
     parametersJsonSchema: schema,
   }));
@@ -125,3 +122,8 @@ export function geminiContents({ prompt }: Setup): () => Content[] {
     },
   ];
 }
+
+export const geminiJson = (schema: object): GenerateContentConfig => ({
+  responseMimeType: 'application/json',
+  responseJsonSchema: schema,
+});

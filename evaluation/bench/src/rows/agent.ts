@@ -3,7 +3,6 @@ import type { Workload } from '../workload.js';
 import { stream } from './streams.js';
 
 const withPeers = { metric: 'cpu', contenders: ['sluice', 'openai', 'anthropic', 'google', 'ai'] } as const;
-const onChat = { ...withPeers, protocols: ['openai-chat'] } as const;
 
 export const run: Workload = { operation: 'run', atOnce: 32, warmUp: 3000, deltas: 60, steps: 4 };
 
@@ -16,7 +15,7 @@ export const agentRows: readonly Row[] = [
     target: { kind: 'peers', atLeast: 2 },
   },
   {
-    ...onChat,
+    ...withPeers,
     id: 'typed-run',
     title: 'Agent run of four tool steps and typed output',
     workload: { ...run, document: { shape: 'array', bytes: 200 } },
@@ -30,7 +29,7 @@ export const agentRows: readonly Row[] = [
     target: usualTarget,
   },
   {
-    ...onChat,
+    ...withPeers,
     id: 'long-run',
     title: 'Agent run of 100 tool steps',
     workload: { ...run, atOnce: 2, warmUp: 100, steps: 100 },

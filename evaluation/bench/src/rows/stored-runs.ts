@@ -1,11 +1,9 @@
 import { usualTarget, type Row } from '../row.js';
 import { run } from './agent.js';
 
-const onSqlite = { metric: 'rate', protocols: ['openai-chat'] } as const;
-
 export const storedRunRows: readonly Row[] = [
   {
-    ...onSqlite,
+    metric: 'rate',
     id: 'stored-run',
     title: 'Agent run of four tool steps, stored on SQLite (wall time)',
     workload: { ...run, operation: 'storedRun' },
@@ -13,7 +11,7 @@ export const storedRunRows: readonly Row[] = [
     contenders: ['sluice', 'floor'],
   },
   {
-    ...onSqlite,
+    metric: 'rate',
     id: 'approval',
     title: 'Pause for approval and `agent.resume`, on SQLite (wall time)',
     workload: { ...run, operation: 'approvedRun', steps: 1 },

@@ -68,7 +68,7 @@ function checkBody(protocol: Protocol, workload: Workload, body: Body): number {
 }
 
 export function createRequestCheck(protocol: Protocol, workload: Workload): RequestCheck {
-  const path = endpoint(protocol, isStreamed(workload));
+  const path = endpoint(protocol, workload);
   // A contender sends the same bodies every time, and comparing one is far cheaper than parsing it.
   const acceptedByLength = new Map<number, { bytes: Buffer; step: number }>();
 

@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { gzipSync } from 'node:zlib';
+import { modelFor } from '../content.js';
 import { answer } from '../work/answer.js';
 import { orderCall, type ToolCall } from '../work/tools.js';
 import { isStreamed, type Protocol, type Workload } from '../workload.js';
@@ -9,7 +10,10 @@ import { openAIChatReply } from './replies/openai-chat.js';
 import { openAIResponsesReply } from './replies/openai-responses.js';
 import type { Reply } from './replies/reply.js';
 
-const replies: Record<Protocol, (deltas: readonly string[], calls?: readonly ToolCall[]) => Reply> = {
+const replies: Record<
+  Protocol,
+  (model: string, deltas: readonly string[], calls?: readonly ToolCall[]) => Reply
+> = {
   'openai-chat': openAIChatReply,
   'openai-responses': openAIResponsesReply,
   anthropic: anthropicReply,
@@ -30,7 +34,7 @@ export class Script {
 
   constructor(protocol: Protocol, workload: Workload) {
     const { steps = 0, toolCalls, gzip } = workload;
-    const render = replies[protocol];
+    const render = replies[protocol].bind(null, modelFor(protocol, workload));
     const text = answer(workload);
     const { buffered, opening, deltas, closing } = render(
       text,

@@ -22,6 +22,19 @@ export function documentSchema(workload: Workload): z.ZodType<Document> {
   return z.object(Object.fromEntries(fields));
 }
 
+interface OutputReader {
+  /** The JSON Schema to send, unless the answer is prose. */
+  readonly schema?: object;
+  readonly read: (text: string) => string;
+}
+
+/** For a contender that leaves parsing and validation to its caller. */
+export function outputReader(workload: Workload): OutputReader {
+  if (!workload.document) return { read: (text) => text };
+  const schema = documentSchema(workload);
+  return { schema: z.toJSONSchema(schema), read: (text) => JSON.stringify(schema.parse(JSON.parse(text))) };
+}
+
 export const orderArguments = z.object({
   orderId: z.number().int(),
   note: z.string(),

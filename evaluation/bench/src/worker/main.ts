@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { serve } from '../child.js';
 import type { Family, Operation, Served, Setup } from '../contenders/contender.js';
 import type { ContenderName } from '../contenders/index.js';
-import { models, prompt } from '../content.js';
+import { modelFor, prompt } from '../content.js';
 import { answer } from '../work/answer.js';
 import { operations, type Protocol, type Workload } from '../workload.js';
 import { injectedFetch } from './fetches.js';
@@ -53,7 +53,7 @@ const api = {
     const setup = {
       protocol,
       origin,
-      model: models[protocol],
+      model: modelFor(protocol, workload),
       workload,
       prompt: prompt(workload),
       injected,

@@ -4,10 +4,9 @@ import { orderArguments } from '../../work/schemas.js';
 import { findOrder, orderTool } from '../../work/tools.js';
 import { requestsPerOperation } from '../../workload.js';
 import type { Operation, Setup } from '../contender.js';
-import { connect, parameters } from './calls.js';
+import { generating } from './structured.js';
 
 export function run(setup: Setup): Operation {
-  const models = connect(setup);
   const functionDeclarations = [{ ...orderTool, parametersJsonSchema: z.toJSONSchema(orderArguments) }];
   const tool: CallableTool = {
     tool: async () => ({ functionDeclarations }),
@@ -19,11 +18,10 @@ export function run(setup: Setup): Operation {
         },
       })),
   };
-  const request = parameters(setup, {
+  return generating(setup, {
     tools: [tool],
     automaticFunctionCalling: { maximumRemoteCalls: requestsPerOperation(setup.workload) },
   });
-  return async (emit) => emit((await models.generateContent(request())).text ?? '');
 }
 
 export { stream as streamedRun } from './calls.js';

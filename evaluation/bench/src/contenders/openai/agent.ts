@@ -1,32 +1,16 @@
-import type OpenAI from 'openai';
-import { zodFunction, zodResponseFormat, zodResponsesFunction } from 'openai/helpers/zod';
+import { zodFunction, zodResponseFormat } from 'openai/helpers/zod';
 import { documentSchema, orderArguments } from '../../work/schemas.js';
 import { findOrder, orderTool } from '../../work/tools.js';
 import { requestsPerOperation } from '../../workload.js';
-import { chatBody, responsesBody } from '../bodies.js';
+import { chatBody } from '../bodies.js';
 import type { Operation, Setup } from '../contender.js';
+import { runOf, toolLoop } from '../tool-loop.js';
 import { connect } from './calls.js';
 
 /** The SDK has no runner for Responses, so this is the least loop that a caller could write. */
 function responsesRun(setup: Setup): Operation {
   const { responses } = connect(setup);
-  const body = responsesBody(setup);
-  const tools = [zodResponsesFunction({ ...orderTool, parameters: orderArguments })];
-  return async (emit) => {
-    const request = { ...body(), tools };
-    const input = request.input as OpenAI.Responses.ResponseInput;
-    for (;;) {
-      const { output, output_text } = await responses.create(request);
-      const call = output.find((item) => item.type === 'function_call');
-      if (!call) return emit(output_text);
-      const order = findOrder(orderArguments.parse(JSON.parse(call.arguments)));
-      input.push(call, {
-        type: 'function_call_output',
-        call_id: call.call_id,
-        output: JSON.stringify(order),
-      });
-    }
-  };
+  return runOf(toolLoop(setup, (body) => responses.create(body)));
 }
 
 export function run(setup: Setup): Operation {

@@ -1,8 +1,8 @@
-import { generator, models } from '../../content.js';
+import { generator } from '../../content.js';
 import { orderTool, type ToolCall } from '../../work/tools.js';
 import { inputTokens, namedEvent, type Reply } from './reply.js';
 
-export function anthropicReply(deltas: readonly string[], calls?: readonly ToolCall[]): Reply {
+export function anthropicReply(model: string, deltas: readonly string[], calls?: readonly ToolCall[]): Reply {
   const next = generator(5);
   // Every event but a ping has 0 to 15 spaces before its last brace.
   const event = (type: string, fields: object = {}): string =>
@@ -21,7 +21,7 @@ export function anthropicReply(deltas: readonly string[], calls?: readonly ToolC
   };
   const ending = { stop_reason: calls ? 'tool_use' : 'end_turn', stop_sequence: null, stop_details: null };
   const message = {
-    model: models.anthropic,
+    model,
     id: 'msg_01Hq7RtV3xKb9NcLw2ZfYp6D',
     type: 'message',
     role: 'assistant',

@@ -1,13 +1,17 @@
-import { maxTokens, models } from '../../content.js';
+import { maxTokens } from '../../content.js';
 import { orderTool, type ToolCall } from '../../work/tools.js';
 import { createdAt, dataEvent, indented, inputTokens, obfuscator, type Reply } from './reply.js';
 
-export function openAIChatReply(deltas: readonly string[], calls?: readonly ToolCall[]): Reply {
+export function openAIChatReply(
+  model: string,
+  deltas: readonly string[],
+  calls?: readonly ToolCall[],
+): Reply {
   const envelope = (object: string): object => ({
     id: 'chatcmpl-Cq4vT8nXb2LkR7mWz0PdYh5sJf3Ga',
     object,
     created: createdAt,
-    model: models['openai-chat'],
+    model,
     service_tier: 'default',
     system_fingerprint: 'fp_4c2851f862',
   });

@@ -1,10 +1,10 @@
-import { maxTokens, models } from '../../content.js';
+import { maxTokens } from '../../content.js';
 import { orderTool, type ToolCall } from '../../work/tools.js';
 import { createdAt, indented, inputTokens, namedEvent, obfuscator, type Reply } from './reply.js';
 
 const itemId = 'msg_0a7c51e93bd2486f0069577f4be1a08195b3c6d20e84f7a91c';
 
-const started = {
+const startedBy = (model: string): object => ({
   id: 'resp_0a7c51e93bd2486f0069577f4a6c388195a2f09e7d15b4c863',
   object: 'response',
   created_at: createdAt,
@@ -17,7 +17,7 @@ const started = {
   instructions: null,
   max_output_tokens: maxTokens,
   max_tool_calls: null,
-  model: models['openai-responses'],
+  model,
   output: [],
   parallel_tool_calls: true,
   presence_penalty: 0,
@@ -38,9 +38,14 @@ const started = {
   usage: null,
   user: null,
   metadata: {},
-};
+});
 
-export function openAIResponsesReply(deltas: readonly string[], calls?: readonly ToolCall[]): Reply {
+export function openAIResponsesReply(
+  model: string,
+  deltas: readonly string[],
+  calls?: readonly ToolCall[],
+): Reply {
+  const started = startedBy(model);
   let sequence = 0;
   const obfuscation = obfuscator();
   // After its type, an event's fields come in alphabetical order.
