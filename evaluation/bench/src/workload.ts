@@ -76,7 +76,7 @@ export interface Workload {
   readonly oldRows?: number;
 
   /** Sluice only: what to use in place of the operation's usual method. `invoke` is its `from…` logic. */
-  readonly method?: 'chat' | 'complete' | 'streamEvents' | 'chatResult' | 'planner' | 'invoke';
+  readonly method?: 'chat' | 'complete' | 'streamEvents' | 'chatResult' | 'agent' | 'planner' | 'invoke';
   /** Sluice only: limits to use in place of the defaults. */
   readonly limits?: { readonly maxConcurrent: number; readonly maxQueued?: number };
   /** Sluice only: put a limit, a fallback and a retry around the provider. */

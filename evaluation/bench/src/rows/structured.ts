@@ -32,6 +32,27 @@ function tenfold(shape: 'array' | 'string', inTurns: boolean): Row {
   };
 }
 
+const shortPartial: Row = {
+  ...withSnapshots,
+  id: 'short-partial',
+  title: 'Partial output of 4 KB',
+  workload: { ...partial('array', 4000, false), warmUp: 500 },
+  target: { kind: 'peers', atLeast: 2 },
+};
+
+/** The same row by `agent.stream`, which makes its own snapshots. */
+function byAgent(row: Row): Row {
+  const { id, title, workload, target } = row;
+  return {
+    ...row,
+    id: `agent-${id}`,
+    title: `${title}, by \`agent.stream\``,
+    workload: { ...workload, method: 'agent' },
+    target:
+      target.kind === 'baseline' ? { ...target, baseline: { ...target.baseline, method: 'agent' } } : target,
+  };
+}
+
 export const structuredRows: readonly Row[] = [
   {
     metric: 'cpu',
@@ -54,13 +75,7 @@ export const structuredRows: readonly Row[] = [
     workload: { ...object, warmUp: 2000, document: { shape: 'fields', bytes: 5000 } },
     target: usualTarget,
   },
-  {
-    ...withSnapshots,
-    id: 'short-partial',
-    title: 'Partial output of 4 KB',
-    workload: { ...partial('array', 4000, false), warmUp: 500 },
-    target: { kind: 'peers', atLeast: 2 },
-  },
+  shortPartial,
   {
     ...withSnapshots,
     id: 'partial',
@@ -79,4 +94,6 @@ export const structuredRows: readonly Row[] = [
   },
   tenfold('array', true),
   tenfold('string', true),
+  byAgent(shortPartial),
+  byAgent(tenfold('array', false)),
 ];

@@ -1,8 +1,10 @@
+import { createAgent } from 'sluice-ai/agent';
 import { createStructuredClient, type StructuredClient } from 'sluice-ai/structured';
 import { maxTokens } from '../../content.js';
 import { documentSchema } from '../../work/schemas.js';
 import type { Operation, Setup } from '../contender.js';
 import { SnapshotReader } from '../snapshots.js';
+import { agentOptions, outputOf } from './agent.js';
 import { connect, messages } from './calls.js';
 
 function createClient(setup: Setup): StructuredClient {
@@ -21,7 +23,20 @@ export function object(setup: Setup): Operation {
     emit(JSON.stringify((await client.generate(messages(setup.prompt), output, { maxTokens })).data));
 }
 
+function agentPartial(setup: Setup): Operation {
+  const agent = setup.own(createAgent({ ...agentOptions(setup), output: documentSchema(setup.workload) }));
+  return async (emit) => {
+    const reader = new SnapshotReader();
+    for await (const event of agent.stream(messages(setup.prompt))) {
+      if (event.type === 'partial_output') reader.read(event.value);
+      else if (event.type === 'final_result') emit(outputOf(event.result));
+    }
+    return reader.finish();
+  };
+}
+
 export function partial(setup: Setup): Operation {
+  if (setup.workload.method === 'agent') return agentPartial(setup);
   const client = createClient(setup);
   const output = { schema: documentSchema(setup.workload) };
   return async (emit) => {
