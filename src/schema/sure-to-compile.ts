@@ -12,8 +12,9 @@ const STANDS_ALONE = new Set(
    minimum maximum exclusiveMinimum exclusiveMaximum multipleOf`.split(/\s+/),
 );
 
-/** Of schemas and their members together. Each can nest the code one level deeper. */
-const MAX_PARTS = 400;
+/** Each schema, keyword and member can nest Ajv one level deeper. This many leave it about half of the stack. */
+const MAX_SCHEMAS = 100;
+const MAX_PARTS = 500;
 
 /** Ajv writes each property's name into a URI, which cannot hold half a surrogate pair. */
 const HALF_PAIR = /\p{Surrogate}/u;
@@ -28,15 +29,17 @@ function parses(pattern: Json): boolean {
 
 /** Whether Ajv is sure to compile a normal schema that passed its meta-schema, given every schema in it. */
 export function isSureToCompile(schemas: readonly JsonObject[]): boolean {
+  if (schemas.length > MAX_SCHEMAS) return false;
   let parts = 0;
   return schemas.every((schema) => {
     const { properties, pattern, allOf, anyOf, oneOf, prefixItems } = schema;
+    const keywords = Object.keys(schema);
     const names = Object.keys(mapOf(properties));
-    parts += 1 + names.length;
+    parts += keywords.length + names.length;
     for (const members of [allOf, anyOf, oneOf, prefixItems]) parts += listOf(members).length;
     return (
       parts <= MAX_PARTS &&
-      Object.keys(schema).every((keyword) => STANDS_ALONE.has(keyword) || isAnnotation(keyword)) &&
+      keywords.every((keyword) => STANDS_ALONE.has(keyword) || isAnnotation(keyword)) &&
       !names.some((name) => HALF_PAIR.test(name)) &&
       (pattern === undefined || parses(pattern))
     );
