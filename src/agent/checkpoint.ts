@@ -22,10 +22,10 @@ import type { StoredRun } from '../store/contract.js';
 import {
   copyLists,
   joinLists,
-  keptBytes,
   keptFrom,
   storedLists,
   type GrowingLists,
+  type Kept,
 } from './growing-lists.js';
 import { readAnyMessages, toHistory } from './history.js';
 import type { RunState } from './run-state.js';
@@ -39,10 +39,17 @@ export interface Checkpoint extends RunState {
   readonly remainingMs: number;
 }
 
-/** A checkpoint for the store, and the lists that the store has once it is written. */
+/** What the store has once a checkpoint is written. */
+export interface Saved {
+  readonly lists: GrowingLists;
+  /** The whole state is no larger than this. */
+  readonly mostBytes: number;
+}
+
+/** A checkpoint for the store. */
 export interface SerializedCheckpoint {
   readonly text: string;
-  readonly lists: GrowingLists;
+  readonly saved: Saved;
 }
 
 /** Raise it when a change makes an older reader wrong, and migrate the older formats in `parseCheckpoint`. */
@@ -69,17 +76,11 @@ function storedTurn({ message, calls, candidate, feedback }: Turn): object {
   };
 }
 
-/** Given the lists that are `saved`, the text is a change that leaves them out. The limit is on the whole state. */
-export function serializeCheckpoint(
-  checkpoint: Checkpoint,
-  maxStateBytes: number,
-  saved?: GrowingLists,
-): SerializedCheckpoint {
+function toText(checkpoint: Checkpoint, kept?: Kept): string {
   const { pending, turn } = checkpoint;
-  const kept = saved && keptFrom(saved, checkpoint);
   const answer = storable(checkpoint.answer);
   const isAnswerLost = checkpoint.answer && !answer && pending.length === 0;
-  const text = JSON.stringify({
+  return JSON.stringify({
     format: FORMAT,
     ...checkpoint,
     kept,
@@ -88,8 +89,19 @@ export function serializeCheckpoint(
     answer,
     turn: turn && storedTurn(turn),
   });
-  const bytes = Buffer.byteLength(text) + (kept ? keptBytes(checkpoint, kept) : 0);
-  if (bytes <= maxStateBytes) return { text, lists: copyLists(checkpoint) };
+}
+
+/** Given what is `saved`, the text is a change that leaves it out. The limit is on the whole state. */
+export function serializeCheckpoint(
+  checkpoint: Checkpoint,
+  maxStateBytes: number,
+  saved?: Saved,
+): SerializedCheckpoint {
+  const text = toText(checkpoint, saved && keptFrom(saved.lists, checkpoint));
+  // A change adds less than its own size, so the whole is measured only when the sum of them passes the limit.
+  let mostBytes = (saved?.mostBytes ?? 0) + Buffer.byteLength(text);
+  if (saved && mostBytes > maxStateBytes) mostBytes = Buffer.byteLength(toText(checkpoint));
+  if (mostBytes <= maxStateBytes) return { text, saved: { lists: copyLists(checkpoint), mostBytes } };
   throw new AiError(
     'request_too_large',
     `The run's state is over maxStateBytes (${maxStateBytes}). Shorten its history, or raise the limit.`,

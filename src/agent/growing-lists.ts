@@ -16,15 +16,15 @@ export interface GrowingLists {
 }
 
 type Name = keyof GrowingLists;
-type Kept = Readonly<Record<Name, number>>;
+export type Kept = Readonly<Record<Name, number>>;
 
 const NAMES: readonly Name[] = ['messages', 'receipts', 'entries'];
 
-const forEachList = <T>(make: (name: Name) => T): Record<Name, T> =>
-  Object.fromEntries(NAMES.map((name) => [name, make(name)])) as Record<Name, T>;
-
-const toStored = (name: Name, items: readonly object[]): readonly object[] =>
-  name === 'messages' ? toHistory(items as RequestMessage[]) : items;
+const forEachList = <T>(make: (name: Name) => T): Record<Name, T> => ({
+  messages: make('messages'),
+  receipts: make('receipts'),
+  entries: make('entries'),
+});
 
 /** The lists as they stand, whatever the run adds later. */
 export const copyLists = (lists: GrowingLists): GrowingLists =>
@@ -39,25 +39,14 @@ export const keptFrom = (saved: GrowingLists, lists: GrowingLists): Kept =>
   });
 
 /** The items after those that are kept, as they are stored. */
-export const storedLists = (lists: GrowingLists, kept: Kept | undefined): Record<Name, readonly object[]> =>
-  forEachList((name) => toStored(name, lists[name].slice(kept?.[name])));
-
-const sizes = new WeakMap<object, number>();
-
-/** What the items that are kept would add to the text of a checkpoint. Each is measured once. */
-export function keptBytes(lists: GrowingLists, kept: Kept): number {
-  let bytes = 0;
-  for (const name of NAMES) {
-    for (const item of lists[name].slice(0, kept[name])) {
-      let size = sizes.get(item);
-      if (size === undefined)
-        sizes.set(item, (size = Buffer.byteLength(JSON.stringify(toStored(name, [item])))));
-      // Without its two brackets, and with a comma.
-      bytes += size - 1;
-    }
-  }
-  return bytes;
-}
+export const storedLists = (
+  lists: GrowingLists,
+  kept: Kept | undefined,
+): Record<Name, readonly object[]> => ({
+  messages: toHistory(lists.messages.slice(kept?.messages)),
+  receipts: lists.receipts.slice(kept?.receipts),
+  entries: lists.entries.slice(kept?.entries),
+});
 
 type Stored = Readonly<Record<string, unknown>>;
 

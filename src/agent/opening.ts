@@ -13,10 +13,10 @@ import {
   parseCheckpoint,
   serializeCheckpoint,
   type Checkpoint,
+  type Saved,
   type SerializedCheckpoint,
 } from './checkpoint.js';
 import { alreadyDecided, applyDecisions, type Ruling } from './decisions.js';
-import type { GrowingLists } from './growing-lists.js';
 import type { Inbox } from './pending.js';
 import type { RunRecord } from './run-record.js';
 import type { Audience, Run } from './run.js';
@@ -102,7 +102,7 @@ function makeRun(
 /** A run as a store keeps it: whole, or as a change to what is `saved`. */
 export function checkpointOf(
   { settings, scope, state, book, inbox }: Run,
-  saved?: GrowingLists,
+  saved?: Saved,
 ): SerializedCheckpoint {
   const remainingMs = Math.max(0, Math.ceil(scope.deadlineAt - scope.owner.clock.now()));
   const pending = state.pending.concat(inbox?.peek() ?? []);

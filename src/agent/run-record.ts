@@ -5,9 +5,8 @@ import { AiError } from '../runtime/errors.js';
 import { ignore } from '../runtime/isolate.js';
 import type { Principal } from '../runtime/principal.js';
 import type { LeaseState, RunLease, RunRelease, Runs } from '../store/contract.js';
-import type { SerializedCheckpoint } from './checkpoint.js';
+import type { Saved, SerializedCheckpoint } from './checkpoint.js';
 import { alreadyDecided } from './decisions.js';
-import type { GrowingLists } from './growing-lists.js';
 import type { AgentSettings } from './settings.js';
 
 export const cancelledById = (): AiError => new AiError('cancelled', 'The run was cancelled by its id.');
@@ -31,7 +30,7 @@ export class RunRecord {
   /** The latest write that a release must follow. Unset until this replica has tried to take the run. */
   #writing: Promise<unknown> | undefined;
   #released = false;
-  #saved: GrowingLists | undefined;
+  #saved: Saved | undefined;
 
   constructor(runs: Runs, settings: AgentSettings, runId: string, onLost: (error: AiError) => void) {
     this.lease = { runId, token: randomUUID() };
@@ -41,21 +40,21 @@ export class RunRecord {
     this.#renewal = new Timer(settings.owner.clock);
   }
 
-  /** The lists of the last checkpoint that is known to have committed. */
-  get saved(): GrowingLists | undefined {
+  /** The last checkpoint that is known to have committed. */
+  get saved(): Saved | undefined {
     return this.#saved;
   }
 
-  async create(principal: Principal, { text: state, lists }: SerializedCheckpoint): Promise<void> {
+  async create(principal: Principal, { text: state, saved }: SerializedCheckpoint): Promise<void> {
     const { name: agent, version, leaseMs } = this.#settings;
     await (this.#writing = this.#runs.create({ ...principal, agent, version, state }, this.lease, leaseMs));
-    this.#saved = lists;
+    this.#saved = saved;
     this.#keepAlive();
   }
 
-  async claim(revision: number, { text, lists }: SerializedCheckpoint): Promise<void> {
+  async claim(revision: number, { text, saved }: SerializedCheckpoint): Promise<void> {
     if (await (this.#writing = this.#runs.claim(this.lease, revision, text, this.#settings.leaseMs))) {
-      this.#saved = lists;
+      this.#saved = saved;
       return this.#keepAlive();
     }
     this.#writing = undefined;
@@ -65,7 +64,7 @@ export class RunRecord {
   /** Without a change, it only makes sure of the lease. */
   async checkpoint(change?: SerializedCheckpoint): Promise<void> {
     requireHeld(await (this.#writing = this.#runs.renew(this.lease, this.#settings.leaseMs, change?.text)));
-    if (change) this.#saved = change.lists;
+    if (change) this.#saved = change.saved;
   }
 
   async release(status: RunRelease['status'], state: string | undefined): Promise<void> {
