@@ -159,7 +159,7 @@ export function createAccount(database: Database, key: string, options: AccountO
     // The statement checks the limits only where the period already has a row.
     if (tokens > maxTotalTokens || cost > maxCostMicros) throw refusal(charge, await status(session));
     const id = randomUUID();
-    const [held] = await session.chain(
+    const held = await session.chain(
       sql`INSERT INTO sluice_accounts AS a (account, period, starts_at, ends_at, currency, tokens, cost)
         VALUES (${key}, ${period}, ${start}, ${end}, ${currency}, ${tokens}, ${cost})
         ON CONFLICT (account, period, starts_at) DO UPDATE
@@ -169,7 +169,7 @@ export function createAccount(database: Database, key: string, options: AccountO
       sql`INSERT INTO sluice_holds (account, period, starts_at, id, tokens, cost, expires_at)
         SELECT ${key}, ${period}, starts_at, ${id}, ${tokens},
           CASE WHEN currency = ${currency} THEN ${cost} ELSE 0 END, ${now} + ${timeoutMs}
-        FROM step RETURNING starts_at, (SELECT currency FROM step) AS currency`,
+        FROM step`,
     );
     if (!held) throw refusal(charge, await status(session));
     return hold(id, Number(held.starts_at), priced && held.currency === currency ? cost : undefined);

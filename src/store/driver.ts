@@ -27,11 +27,13 @@ export type Script = () => Generator<Sql, void, Row[]>;
 /** Runs statements. Each call commits by itself, and sends nothing once the operation's time is up. */
 export interface Session {
   query(statement: Sql): Promise<Row[]>;
+  /** A write that returns no rows. Says whether it changed any, at half the cost of `RETURNING` on SQLite. */
+  write(statement: Sql): Promise<boolean>;
   /**
    * Two writes as one. `second` reads the row that `first` returns as the table `step`, and has no effect if
-   * there is none. The rows are those of `second`.
+   * there is none. It returns nothing itself, and the result is that row.
    */
-  chain(first: Sql, second: Sql): Promise<Row[]>;
+  chain(first: Sql, second: Sql): Promise<Row | undefined>;
   transaction(script: Script): Promise<void>;
 }
 

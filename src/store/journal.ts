@@ -63,22 +63,20 @@ export function createJournal(database: Database): Journal {
   const outcome = ({ state, result }: EffectRecord): Sql =>
     sql`state = ${state}, result = ${toText(result)}, decided_at = ${state === 'uncertain' ? null : now}`;
 
-  async function insert(session: Session, intent: Intent): Promise<boolean> {
+  function insert(session: Session, intent: Intent): Promise<boolean> {
     const { executionId, key, lease, tenant, subject, tool, timeoutMs } = intent;
     // The lock makes a claim or a cancel wait for this intent, so whoever has the run next will find it.
     const allowed = lease
       ? sql`EXISTS (SELECT 1 FROM sluice_runs WHERE ${leaseHolds(dialect, lease)} ${dialect.forShare})`
       : sql`TRUE`;
     // The margin is the time that a live replica may take to write the outcome.
-    const rows = await session.query(sql`
+    return session.write(sql`
       INSERT INTO sluice_executions
         (id, idempotency_key, run_id, tenant, subject, tool, arguments, state, started_at, expires_at)
       SELECT ${executionId}, ${key}, ${lease?.runId}, ${tenant}, ${subject}, ${tool},
         ${toText(intent.arguments)}, 'running', ${now}, ${now} + ${timeoutMs + database.timeoutMs}
       WHERE ${allowed}
-      ON CONFLICT (idempotency_key) WHERE state <> 'void' DO NOTHING
-      RETURNING id`);
-    return rows.length > 0;
+      ON CONFLICT (idempotency_key) WHERE state <> 'void' DO NOTHING`);
   }
 
   async function keepEvidence(
@@ -89,7 +87,7 @@ export function createJournal(database: Database): Journal {
     // That a replica does not know either is no evidence, and must not replace any.
     if (state === 'uncertain') return;
     // A decided execution's age starts again, or it could be pruned before the host has seen the evidence.
-    await session.query(sql`
+    await session.write(sql`
       UPDATE sluice_executions
       SET evidence = ${toText({ state, result })}, decided_at = CASE WHEN decided_at IS NOT NULL THEN ${now} END
       WHERE id = ${executionId}`);
@@ -135,9 +133,9 @@ export function createJournal(database: Database): Journal {
 
     finish: (executionId, record) =>
       database.run({ writes: [OUTCOMES] }, async (session) => {
-        const [finished] = await session.query(sql`
+        const finished = await session.write(sql`
           UPDATE sluice_executions SET ${outcome(record)}
-          WHERE id = ${executionId} AND state = 'running' RETURNING id`);
+          WHERE id = ${executionId} AND state = 'running'`);
         if (!finished) await keepEvidence(session, executionId, record);
       }),
 
@@ -160,10 +158,9 @@ export function createJournal(database: Database): Journal {
       database.run({ after: JOURNAL, writes: [OUTCOMES] }, async (session) => {
         const named = sql`id = ${executionId} ${andEquals(sql`tenant`, tenant)}`;
         // A contradicted one takes only the other finding, or a repeat of the first would hide its evidence.
-        const [decided] = await session.query(sql`
+        const decided = await session.write(sql`
           UPDATE sluice_executions SET ${outcome(record)}, idempotency_key = ${keyUnlessTaken}
-          WHERE ${named} AND (${isUncertain} OR ${isContradicted} AND state <> ${record.state})
-          RETURNING id`);
+          WHERE ${named} AND (${isUncertain} OR ${isContradicted} AND state <> ${record.state})`);
         if (decided) return;
         const [exists] = await session.query(sql`SELECT 1 FROM sluice_executions WHERE ${named}`);
         throw exists

@@ -3,8 +3,13 @@ import { ignore } from '../runtime/isolate.js';
 import type { SqlDialect, Driver, Session } from './driver.js';
 import { raw, sql, type Row, type Sql } from './sql.js';
 
+interface PostgresResult {
+  readonly rows: unknown[];
+  readonly rowCount: number | null;
+}
+
 interface PostgresClient {
-  query(query: { text: string; values: unknown[]; name?: string }): Promise<{ rows: unknown[] }>;
+  query(query: { text: string; values: unknown[]; name?: string }): Promise<PostgresResult>;
   release(destroy?: boolean): void;
   on(event: 'error', listener: () => void): unknown;
   off(event: 'error', listener: () => void): unknown;
@@ -60,30 +65,33 @@ export class PostgresDriver implements Driver {
   }
 
   session(signal: AbortSignal): Session {
-    const query = (statement: Sql): Promise<Row[]> =>
+    const execute = (statement: Sql): Promise<PostgresResult> =>
       this.#borrow(signal, (client) => this.#execute(client, statement));
+    const query = async (statement: Sql): Promise<Row[]> => (await execute(statement)).rows as Row[];
     return {
       query,
-      chain: (first, second) => query(sql`WITH step AS (${first}) ${second}`),
+      write: async (statement) => (await execute(statement)).rowCount !== 0,
+      chain: async (first, second) =>
+        (await query(sql`WITH step AS (${first}), next_step AS (${second}) SELECT * FROM step`))[0],
       transaction: (script) =>
         this.#borrow(signal, async (client) => {
           await this.#execute(client, sql`BEGIN ISOLATION LEVEL READ COMMITTED`);
           const steps = script();
           for (let step = steps.next(); !step.done;)
-            step = steps.next(await this.#execute(client, step.value));
+            step = steps.next((await this.#execute(client, step.value)).rows as Row[]);
           await this.#execute(client, sql`COMMIT`);
         }),
     };
   }
 
-  async #execute(client: PostgresClient, statement: Sql): Promise<Row[]> {
+  #execute(client: PostgresClient, statement: Sql): Promise<PostgresResult> {
     const { text, values } = statement.render(placeholder);
     // Other stores, of other releases too, may share the pool, so a name depends on nothing but the text.
     if (this.#names && !this.#names.has(text)) {
       this.#names.set(text, `sluice_${createHash('sha256').update(text).digest('base64url')}`);
     }
     const name = this.#names?.get(text);
-    return (await client.query({ text, values, ...(name && { name }) })).rows as Row[];
+    return client.query({ text, values, ...(name && { name }) });
   }
 
   /** A client that failed or ran out of time is destroyed, which also rolls back its transaction. */

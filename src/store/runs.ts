@@ -67,10 +67,8 @@ export function createRuns(database: Database): Runs {
       AND ${currentStatus} IN (${commaSeparated(wanted)})`;
   }
 
-  async function update(session: Session, columns: Sql, condition: Sql): Promise<boolean> {
-    const rows = await session.query(sql`UPDATE sluice_runs SET ${columns} WHERE ${condition} RETURNING id`);
-    return rows.length > 0;
-  }
+  const update = (session: Session, columns: Sql, condition: Sql): Promise<boolean> =>
+    session.write(sql`UPDATE sluice_runs SET ${columns} WHERE ${condition}`);
 
   async function underLease(session: Session, lease: RunLease, columns: Sql): Promise<LeaseState> {
     return (await update(session, columns, leaseHolds(dialect, lease))) ? 'held' : whyRefused(session, lease);
@@ -79,7 +77,7 @@ export function createRuns(database: Database): Runs {
   return {
     create: ({ agent, version, tenant, subject, state }, { runId, token }, leaseMs) =>
       database.run(writeTo(runId), async (session) => {
-        await session.query(sql`
+        await session.write(sql`
           INSERT INTO sluice_runs
             (id, agent, version, tenant, subject, status, revision, token, expires_at, updated_at, state)
           VALUES (${runId}, ${agent}, ${version}, ${tenant}, ${subject}, 'running', 1, ${token},
@@ -89,12 +87,14 @@ export function createRuns(database: Database): Runs {
     read: (agent, tenant, runId) =>
       database.run({ after: [runTopic(runId)] }, async (session) => {
         const [row] = await session.query(sql`
-          SELECT ${summary}, revision, state FROM sluice_runs
-          WHERE id = ${runId} AND agent = ${agent} AND tenant = ${tenant}`);
+          SELECT ${summary}, revision, state,
+            (SELECT COUNT(*) FROM sluice_run_changes WHERE run_id = ${runId}) AS changes
+          FROM sluice_runs WHERE id = ${runId} AND agent = ${agent} AND tenant = ${tenant}`);
         if (!row) return undefined;
         const state = (row.state as string | null) ?? undefined;
         const revision = Number(row.revision);
-        return { ...toSummary(row), revision, state, changes: await changesUpTo(session, runId, revision) };
+        const changes = Number(row.changes) > 0 ? await changesUpTo(session, runId, revision) : [];
+        return { ...toSummary(row), revision, state, changes };
       }),
 
     claim: ({ runId, token }, revision, state, leaseMs) =>
@@ -111,11 +111,11 @@ export function createRuns(database: Database): Runs {
       database.run(writeTo(lease.runId), async (session) => {
         const extension = sql`expires_at = ${now} + ${leaseMs}`;
         if (change === undefined) return underLease(session, lease, extension);
-        const [added] = await session.chain(
+        const added = await session.chain(
           sql`UPDATE sluice_runs SET ${extension}, ${revised} WHERE ${leaseHolds(dialect, lease)}
             RETURNING id, revision`,
           sql`INSERT INTO sluice_run_changes (run_id, revision, change)
-            SELECT id, revision, ${change} FROM step RETURNING revision`,
+            SELECT id, revision, ${change} FROM step`,
         );
         return added ? 'held' : whyRefused(session, lease);
       }),

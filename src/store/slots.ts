@@ -43,7 +43,7 @@ export function createSlots(database: Database, key: string, leaseMs: number): S
     // A lease that lapsed, and whose slot nobody has taken, is still doing its work and so counts again.
     renew: (leases) =>
       database.run({}, async (session) => {
-        await session.query(sql`
+        await session.write(sql`
           UPDATE sluice_slots SET expires_at = ${now} + ${leaseMs}
           WHERE pool = ${key} AND slot IN (
             SELECT slot FROM sluice_slots WHERE pool = ${key} AND lease IN (${dialect.each(leases)})
@@ -52,7 +52,7 @@ export function createSlots(database: Database, key: string, leaseMs: number): S
 
     release: (lease) =>
       database.run({ writes: releases }, async (session) => {
-        await session.query(sql`DELETE FROM sluice_slots WHERE pool = ${key} AND lease = ${lease}`);
+        await session.write(sql`DELETE FROM sluice_slots WHERE pool = ${key} AND lease = ${lease}`);
       }),
   };
 }

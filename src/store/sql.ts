@@ -4,6 +4,12 @@ export type Value = string | number | null | undefined;
 /** Drivers differ in how they return a big integer, so a numeric column is read through `Number`. */
 export type Row = Readonly<Record<string, unknown>>;
 
+/** A statement as a driver takes it. */
+export interface Rendered {
+  readonly text: string;
+  readonly values: Value[];
+}
+
 /** A statement, or a piece of one. Values stay apart from its text. */
 export class Sql {
   readonly #strings: readonly string[];
@@ -15,7 +21,7 @@ export class Sql {
   }
 
   /** The text and its parameters. `mark` writes the placeholder for the parameter at a position, from 1. */
-  render(mark: (position: number) => string, values: Value[] = []): { text: string; values: Value[] } {
+  render(mark: (position: number) => string, values: Value[] = []): Rendered {
     let text = this.#strings[0]!;
     this.#inserts.forEach((insert, index) => {
       if (insert instanceof Sql) text += insert.render(mark, values).text;

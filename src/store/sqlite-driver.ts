@@ -1,10 +1,10 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { SqlDialect, Driver, Session } from './driver.js';
-import { commaSeparated, NOTHING, raw, sql, type Row, type Sql, type Value } from './sql.js';
+import { commaSeparated, NOTHING, raw, sql, type Rendered, type Row, type Sql, type Value } from './sql.js';
 
 interface SqliteStatement {
   all(...values: unknown[]): unknown[];
-  run(...values: unknown[]): unknown;
+  run(...values: unknown[]): { changes: number | bigint };
 }
 
 /** An open database of `node:sqlite`, `better-sqlite3` or `libsql`. */
@@ -33,6 +33,10 @@ const MOST_JOBS_A_COMMIT = 32;
 const placeholder = (): string => '?';
 const onlyReads = (text: string): boolean => /^\s*SELECT\b/.test(text);
 
+type Use<T> = (statement: SqliteStatement, values: Value[]) => T;
+const allRows: Use<Row[]> = (statement, values) => statement.all(...values) as Row[];
+const changesAny: Use<boolean> = (statement, values) => statement.run(...values).changes > 0;
+
 interface Job {
   readonly writes: boolean;
   readonly work: () => unknown;
@@ -48,7 +52,7 @@ interface Job {
 export class SqliteDriver implements Driver {
   readonly dialect = SQLITE;
   readonly #db: SqliteDatabase;
-  readonly #prepared = new Map<string, (values: Value[]) => Row[]>();
+  readonly #prepared = new Map<string, SqliteStatement>();
   readonly #jobs: Job[] = [];
   #draining = false;
   #configured = false;
@@ -61,20 +65,22 @@ export class SqliteDriver implements Driver {
     const write = <T>(work: () => T): Promise<T> => this.#enqueue(true, work, signal);
     return {
       query: (statement) => {
-        const writes = !onlyReads(statement.render(placeholder).text);
-        return this.#enqueue(writes, () => this.#execute(statement), signal);
+        const rendered = statement.render(placeholder);
+        return this.#enqueue(!onlyReads(rendered.text), () => this.#execute(rendered, allRows), signal);
       },
+      write: (statement) => write(() => this.#write(statement)),
       chain: (first, second) =>
         write(() => {
-          const [row] = this.#execute(first);
-          if (!row) return [];
+          const [row] = this.#query(first);
+          if (!row) return undefined;
           const columns = Object.entries(row).map(([name, value]) => sql`${value as Value} AS ${raw(name)}`);
-          return this.#execute(sql`WITH step AS (SELECT ${commaSeparated(columns)}) ${second}`);
+          this.#write(sql`WITH step AS (SELECT ${commaSeparated(columns)}) ${second}`);
+          return row;
         }),
       transaction: (script) =>
         write(() => {
           const steps = script();
-          for (let step = steps.next(); !step.done;) step = steps.next(this.#execute(step.value));
+          for (let step = steps.next(); !step.done;) step = steps.next(this.#query(step.value));
         }),
     };
   }
@@ -121,7 +127,7 @@ export class SqliteDriver implements Driver {
 
   /** SQLite waits for a lock by sleeping on this thread. The host keeps that setting for its own statements. */
   #withoutBlocking<T>(work: () => T): T {
-    const [{ timeout }] = this.#db.prepare('PRAGMA busy_timeout').all() as [Row];
+    const [{ timeout }] = this.#query(sql`PRAGMA busy_timeout`) as [Row];
     const hostTimeoutMs = Number(timeout);
     if (hostTimeoutMs === 0) return work();
     this.#db.exec('PRAGMA busy_timeout = 0');
@@ -151,23 +157,22 @@ export class SqliteDriver implements Driver {
     }
   }
 
-  #execute(statement: Sql): Row[] {
-    const { text, values } = statement.render(placeholder);
-    if (!this.#prepared.has(text)) this.#prepared.set(text, this.#prepare(text));
+  #query(statement: Sql): Row[] {
+    return this.#execute(statement.render(placeholder), allRows);
+  }
+
+  #write(statement: Sql): boolean {
+    return this.#execute(statement.render(placeholder), changesAny);
+  }
+
+  #execute<T>({ text, values }: Rendered, use: Use<T>): T {
+    let statement = this.#prepared.get(text);
+    if (!statement) this.#prepared.set(text, (statement = this.#db.prepare(text)));
     try {
-      return this.#prepared.get(text)!(values);
+      return use(statement, values);
     } catch (thrown) {
       this.#prepared.delete(text);
       throw thrown;
     }
-  }
-
-  #prepare(text: string): (values: Value[]) => Row[] {
-    const statement = this.#db.prepare(text);
-    if (onlyReads(text) || text.includes('RETURNING')) return (values) => statement.all(...values) as Row[];
-    return (values) => {
-      statement.run(...values);
-      return [];
-    };
   }
 }
