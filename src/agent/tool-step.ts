@@ -132,12 +132,13 @@ export async function recoverCalls(run: Run, journal: Journal, scope: Scope): Pr
   );
   for (const [at, call] of unfinished.entries()) {
     const prior = priors[at];
+    const voided = run.state.receipts.find(
+      ({ id, state, executionId }) =>
+        id === call.id && state === 'uncertain' && executionId !== prior?.executionId,
+    );
+    if (voided) addReceipt(run, call, voided.executionId, 'failed');
     if (prior) applyOutcome(run, call, prior as ToolOutcome<Json | undefined>);
-    else {
-      // It never started, or the host found that it had no effect. It runs again, under the same key.
-      call.status = 'open';
-      const voided = run.state.receipts.find(({ id, state }) => id === call.id && state === 'uncertain');
-      if (voided) addReceipt(run, call, voided.executionId, 'failed');
-    }
+    // It never started, or the host found that it had no effect. It runs again, under the same key.
+    else call.status = 'open';
   }
 }

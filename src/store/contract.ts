@@ -17,7 +17,7 @@ export interface RunLease {
 /** A side effect that is about to start. */
 export interface Intent extends Principal {
   readonly executionId: string;
-  /** The idempotency key. At most one execution of a key stands that may have had its effect. */
+  /** The idempotency key. No execution of a key begins while another may have had its effect. */
   readonly key: string;
   readonly tool: string;
   readonly arguments: Json;

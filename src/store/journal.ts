@@ -17,6 +17,9 @@ import { INTENTS, OUTCOMES } from './topics.js';
 /*
  * An execution is `running` from its intent to its outcome. It is decided once it is `succeeded` or `void`, and
  * until then it is never pruned. A unique index lets a key have one execution that is not `void`.
+ *
+ * The exception is one that was wrongly found `void`, since its run may have begun another under the same key. When
+ * that is put right its `revival` becomes its id, which lets both stand. The newest that stands speaks for the key.
  */
 
 const JOURNAL = [INTENTS, OUTCOMES];
@@ -44,16 +47,12 @@ const toUncertain = (row: Row): UncertainExecution => ({
 
 const standing = (key: string): Sql => sql`idempotency_key = ${key} AND state <> 'void'`;
 
+const priorOf = (key: string, columns: Sql): Sql =>
+  sql`SELECT ${columns} FROM sluice_executions WHERE ${standing(key)} ORDER BY seq DESC LIMIT 1`;
+
 /** Evidence is JSON text that starts with its state. */
 const isContradicted = sql`decided_at IS NOT NULL AND evidence IS NOT NULL
   AND evidence NOT LIKE '{"state":"' || state || '"%'`;
-
-/** A run that went on from a void execution may have given its key to another. That one keeps it. */
-const keyUnlessTaken = sql`CASE WHEN EXISTS (
-  SELECT 1 FROM sluice_executions AS other
-  WHERE other.idempotency_key = sluice_executions.idempotency_key
-    AND other.state <> 'void' AND other.id <> sluice_executions.id
-  ) THEN id ELSE idempotency_key END`;
 
 export function createJournal(database: Database): Journal {
   const { dialect } = database;
@@ -75,8 +74,8 @@ export function createJournal(database: Database): Journal {
         (id, idempotency_key, run_id, tenant, subject, tool, arguments, state, started_at, expires_at)
       SELECT ${executionId}, ${key}, ${lease?.runId}, ${tenant}, ${subject}, ${tool},
         ${toText(intent.arguments)}, 'running', ${now}, ${now} + ${timeoutMs + database.timeoutMs}
-      WHERE ${allowed}
-      ON CONFLICT (idempotency_key) WHERE state <> 'void' DO NOTHING`);
+      WHERE ${allowed} AND NOT EXISTS (SELECT 1 FROM sluice_executions WHERE ${standing(key)})
+      ON CONFLICT (idempotency_key, revival) WHERE state <> 'void' DO NOTHING`);
   }
 
   async function keepEvidence(
@@ -122,9 +121,7 @@ export function createJournal(database: Database): Journal {
               throw new AiError('lease_lost', 'This replica no longer has the run. The tool did not run.');
           }
           await earlierOutcomes;
-          const [prior] = await session.query(
-            sql`SELECT id, state, result FROM sluice_executions WHERE ${standing(key)}`,
-          );
+          const [prior] = await session.query(priorOf(key, sql`id, state, result`));
           if (prior) return toPrior(prior);
         }
         return undefined;
@@ -146,7 +143,7 @@ export function createJournal(database: Database): Journal {
       database.run({ after: JOURNAL, writes: [OUTCOMES] }, async (session) => {
         const [prior] = await session.query(sql`
           UPDATE sluice_executions SET state = CASE state WHEN 'running' THEN 'uncertain' ELSE state END
-          WHERE ${standing(key)} RETURNING id, state, result`);
+          WHERE seq = (${priorOf(key, sql`seq`)}) AND state <> 'void' RETURNING id, state, result`);
         return prior && toPrior(prior);
       }),
 
@@ -159,7 +156,7 @@ export function createJournal(database: Database): Journal {
         const named = sql`id = ${executionId} ${andEquals(sql`tenant`, tenant)}`;
         // A contradicted one takes only the other finding, or a repeat of the first would hide its evidence.
         const decided = await session.write(sql`
-          UPDATE sluice_executions SET ${outcome(record)}, idempotency_key = ${keyUnlessTaken}
+          UPDATE sluice_executions SET ${outcome(record)}, revival = CASE state WHEN 'void' THEN id ELSE revival END
           WHERE ${named} AND (${isUncertain} OR ${isContradicted} AND state <> ${record.state})`);
         if (decided) return;
         const [exists] = await session.query(sql`SELECT 1 FROM sluice_executions WHERE ${named}`);

@@ -12,9 +12,9 @@ const MIGRATIONS: readonly ((dialect: SqlDialect) => Sql[])[] = [
     sql`CREATE TABLE sluice_executions (
       seq ${serial}, id TEXT NOT NULL UNIQUE, idempotency_key TEXT NOT NULL, run_id TEXT,
       tenant TEXT NOT NULL, subject TEXT NOT NULL, tool TEXT NOT NULL, arguments TEXT NOT NULL,
-      state TEXT NOT NULL, result TEXT, evidence TEXT,
+      state TEXT NOT NULL, result TEXT, evidence TEXT, revival TEXT NOT NULL DEFAULT '',
       started_at BIGINT NOT NULL, expires_at BIGINT NOT NULL, decided_at BIGINT)`,
-    sql`CREATE UNIQUE INDEX sluice_executions_standing ON sluice_executions (idempotency_key)
+    sql`CREATE UNIQUE INDEX sluice_executions_standing ON sluice_executions (idempotency_key, revival)
       WHERE state <> 'void'`,
     sql`CREATE INDEX sluice_executions_open ON sluice_executions (tenant, seq) WHERE decided_at IS NULL`,
     sql`CREATE INDEX sluice_executions_decided ON sluice_executions (decided_at) WHERE decided_at IS NOT NULL`,

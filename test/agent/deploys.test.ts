@@ -78,7 +78,7 @@ describe.each(STORES)('$name', ({ create }) => {
   describe('a finding that a late handler contradicts', () => {
     /** The host finds `committed`, and then the handler does the opposite. */
     async function contradicted(committed) {
-      const { db, a, b, held, outcome, runId, payments } = await heldAt('handler');
+      const { db, replica, a, b, held, outcome, runId, payments } = await heldAt('handler');
       const closing = a.registry.close({ graceMs: 0 });
       const [{ executionId }] = (await outcome).receipts;
       await b.journal.reconcile(executionId, { committed });
@@ -91,7 +91,7 @@ describe.each(STORES)('$name', ({ create }) => {
         await b.journal.reconcile(executionId, { committed: !committed, result: 'late' });
         expect(await listed()).toEqual([]);
       }
-      return { db, b, runId, payments, settle };
+      return { db, replica, b, runId, payments, settle };
     }
 
     test.each([
@@ -113,6 +113,22 @@ describe.each(STORES)('$name', ({ create }) => {
       ).toMatchObject([
         { state: 'succeeded', result: '"late"' },
         { state: 'succeeded', result: '"paid"', key: payments[0].key },
+      ]);
+    });
+
+    test('stands for the call, if a second attempt that was in doubt turns out to have had no effect', async () => {
+      const { replica, b, runId, payments, settle } = await contradicted(false);
+      const unlucky = await replica({ pay: { handler: () => Promise.reject(new Error('reset')) } });
+      const [first, second] = (await unlucky.resume(runId)).receipts;
+      await settle();
+      expect((await b.resume(runId)).status).toBe('uncertain');
+      await b.journal.reconcile(second.executionId, { committed: false });
+
+      const { messages, receipts } = await b.resume(runId);
+      expect([resultsIn(messages), payments.length]).toEqual([['late'], 2]);
+      expect(receipts).toEqual([
+        { ...first, state: 'succeeded' },
+        { ...second, state: 'failed' },
       ]);
     });
   });

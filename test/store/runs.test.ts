@@ -91,6 +91,19 @@ describe.each(STORES)('runs on $name', ({ create }) => {
     expect(await read()).toMatchObject({ status: 'running', state: `${claims.indexOf(true)}` });
   });
 
+  test('an execution that was wrongly found void takes its key back, and no other begins under it', async () => {
+    const { journal } = await started();
+    const late = { state: 'succeeded', result: 'late' };
+    await journal.begin(intent('first'));
+    await journal.finish('first', { state: 'uncertain' });
+    await journal.reconcile('first', { state: 'void' });
+    await journal.begin(intent('second'));
+    await journal.addEvidence('first', late);
+    await journal.reconcile('first', late);
+    await journal.finish('second', { state: 'void' });
+    expect(await journal.begin(intent('third'))).toEqual({ executionId: 'first', ...late });
+  });
+
   test('a run under a live lease, or a pause that has expired, cannot be claimed', async () => {
     const { db, runs, read } = await started();
     expect(await runs.claim(lease('run', 'second'), 1, '1', 60_000)).toBe(false);
