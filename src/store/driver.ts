@@ -34,6 +34,11 @@ export interface Session {
    * there is none. It returns nothing itself, and the result is that row.
    */
   chain(first: Sql, second: Sql): Promise<Row | undefined>;
+  /**
+   * A chain from an update of one row that has no `RETURNING`. SQLite is quicker to find the row again, with the
+   * query `updated`. Says whether there was one.
+   */
+  chainUpdate(update: Sql, updated: Sql, second: Sql): Promise<boolean>;
   transaction(script: Script): Promise<void>;
 }
 

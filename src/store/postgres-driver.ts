@@ -68,11 +68,13 @@ export class PostgresDriver implements Driver {
     const execute = (statement: Sql): Promise<PostgresResult> =>
       this.#borrow(signal, (client) => this.#execute(client, statement));
     const query = async (statement: Sql): Promise<Row[]> => (await execute(statement)).rows as Row[];
+    const write = async (statement: Sql): Promise<boolean> => (await execute(statement)).rowCount !== 0;
     return {
       query,
-      write: async (statement) => (await execute(statement)).rowCount !== 0,
+      write,
       chain: async (first, second) =>
         (await query(sql`WITH step AS (${first}), next_step AS (${second}) SELECT * FROM step`))[0],
+      chainUpdate: (update, _, second) => write(sql`WITH step AS (${update} RETURNING *) ${second}`),
       transaction: (script) =>
         this.#borrow(signal, async (client) => {
           await this.#execute(client, sql`BEGIN ISOLATION LEVEL READ COMMITTED`);

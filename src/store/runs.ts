@@ -111,9 +111,9 @@ export function createRuns(database: Database): Runs {
       database.run(writeTo(lease.runId), async (session) => {
         const extension = sql`expires_at = ${now} + ${leaseMs}`;
         if (change === undefined) return underLease(session, lease, extension);
-        const added = await session.chain(
-          sql`UPDATE sluice_runs SET ${extension}, ${revised} WHERE ${leaseHolds(dialect, lease)}
-            RETURNING id, revision`,
+        const added = await session.chainUpdate(
+          sql`UPDATE sluice_runs SET ${extension}, ${revised} WHERE ${leaseHolds(dialect, lease)}`,
+          sql`SELECT id, revision FROM sluice_runs WHERE id = ${lease.runId}`,
           sql`INSERT INTO sluice_run_changes (run_id, revision, change)
             SELECT id, revision, ${change} FROM step`,
         );

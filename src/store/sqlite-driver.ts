@@ -77,6 +77,8 @@ export class SqliteDriver implements Driver {
           this.#write(sql`WITH step AS (SELECT ${commaSeparated(columns)}) ${second}`);
           return row;
         }),
+      chainUpdate: (update, updated, second) =>
+        write(() => this.#write(update) && this.#write(sql`WITH step AS (${updated}) ${second}`)),
       transaction: (script) =>
         write(() => {
           const steps = script();
