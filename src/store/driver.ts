@@ -21,11 +21,12 @@ export interface SqlDialect {
   each(strings: readonly string[]): Sql;
 }
 
-/** Yields statements and is given their rows, so that SQLite can run it without giving way to the host. */
+/** Yields statements and is given each `SELECT`'s rows, so that SQLite can run it without giving way to the host. */
 export type Script = () => Generator<Sql, void, Row[]>;
 
 /** Runs statements. Each call commits by itself, and sends nothing once the operation's time is up. */
 export interface Session {
+  /** A `SELECT`, or a write with `RETURNING`. */
   query(statement: Sql): Promise<Row[]>;
   /** A write that returns no rows. Says whether it changed any, at half the cost of `RETURNING` on SQLite. */
   write(statement: Sql): Promise<boolean>;

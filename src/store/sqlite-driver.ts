@@ -36,6 +36,11 @@ const onlyReads = (text: string): boolean => /^\s*SELECT\b/.test(text);
 type Use<T> = (statement: SqliteStatement, values: Value[]) => T;
 const allRows: Use<Row[]> = (statement, values) => statement.all(...values) as Row[];
 const changesAny: Use<boolean> = (statement, values) => statement.run(...values).changes > 0;
+// better-sqlite3 refuses `all` on a statement that returns nothing.
+const noRows: Use<Row[]> = (statement, values) => {
+  statement.run(...values);
+  return [];
+};
 
 interface Job {
   readonly writes: boolean;
@@ -82,7 +87,10 @@ export class SqliteDriver implements Driver {
       transaction: (script) =>
         write(() => {
           const steps = script();
-          for (let step = steps.next(); !step.done;) step = steps.next(this.#query(step.value));
+          for (let step = steps.next(); !step.done;) {
+            const statement = step.value.render(placeholder);
+            step = steps.next(this.#execute(statement, onlyReads(statement.text) ? allRows : noRows));
+          }
         }),
     };
   }

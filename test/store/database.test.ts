@@ -7,7 +7,7 @@ import { postgresStore, sqliteStore } from 'sluice-ai/store';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { connect as connectTo } from '../support/store-connection.js';
 import { STORES } from '../support/stores.js';
-import { budgetOn, heldProvider, outcomeOf } from './fixtures.js';
+import { budgetOn, heldProvider, outcomeOf, payments } from './fixtures.js';
 
 const CHARGE = { tokens: 1, costMicros: undefined, currency: undefined, timeoutMs: 60_000 };
 const accountOf = (store) => store.account('acme', { period: 'total' });
@@ -15,6 +15,29 @@ const accountOf = (store) => store.account('acme', { period: 'total' });
 test('a handle of the wrong kind is refused', async () => {
   await expect(sqliteStore('store.db')).rejects.toThrow('sqliteStore: db must be an open database');
   await expect(postgresStore(new pg.Client({ host: '127.0.0.1' }))).rejects.toThrow('must be a Pool of pg');
+});
+
+test('no rows are asked of a statement that has none, which better-sqlite3 refuses', async () => {
+  const { handle } = (await STORES[0].create()).connection();
+  function prepare(text) {
+    const statement = handle.prepare(text);
+    return {
+      run: (...values) => statement.run(...values),
+      all: (...values) => {
+        if (!statement.reader) throw new TypeError('This statement returns no rows.');
+        return statement.all(...values);
+      },
+    };
+  }
+  const store = await sqliteStore({ exec: (text) => handle.exec(text), prepare });
+  const { session } = await payments(store, () => 'paid');
+  expect((await session.execute('pay', {})).state).toBe('succeeded');
+  await (await accountOf(store).reserve(CHARGE)).settle('released');
+  const slots = store.slots('vendor');
+  const leases = await slots.acquire(1, 1);
+  await slots.renew(leases);
+  await slots.release(leases[0]);
+  expect((await store.prune({ olderThanMs: 0 })).executions).toBe(1);
 });
 
 describe.each(STORES)('a store on $name', ({ create }) => {
@@ -86,6 +109,16 @@ describe.each(STORES.filter(({ name }) => name !== 'PostgreSQL'))(
       await open();
       const pragma = (name) => Object.values(handle.prepare(`PRAGMA ${name}`).all()[0])[0];
       expect(['synchronous', 'journal_mode', 'busy_timeout'].map(pragma)).toEqual([2, 'wal', 5000]);
+    });
+
+    test('a busy timeout that the host sets later is kept too', async () => {
+      const { open, handle } = (await create()).connection();
+      const account = accountOf(await open());
+      for (const timeout of [0, 70, 9000]) {
+        handle.exec(`PRAGMA busy_timeout = ${timeout}`);
+        await account.reserve(CHARGE);
+        expect(handle.prepare('PRAGMA busy_timeout').all()).toEqual([{ timeout }]);
+      }
     });
 
     test("a write waits for the host's transaction, and outlives its rollback", async () => {
