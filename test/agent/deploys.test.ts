@@ -35,6 +35,15 @@ describe.each(STORES)('$name', ({ create }) => {
     await expect(a.agent.runs({ runId: 7 })).rejects.toThrow('query.runId');
   });
 
+  test("a run's id is a UUID of version 7, which starts with the time", async () => {
+    const { a } = await cluster(create);
+    const before = Date.now();
+    const { runId } = await a.run();
+    expect(runId).toMatch(/^\w{8}-\w{4}-7\w{3}-[89ab]\w{3}-\w{12}$/);
+    const time = parseInt(runId.replace('-', '').slice(0, 12), 16);
+    expect([time >= before, time <= Date.now()]).toEqual([true, true]);
+  });
+
   describe('a payment whose reply is lost', () => {
     async function lost() {
       const { a, replica, payments } = await cluster(create);
