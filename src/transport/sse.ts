@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import {
   createParser,
   type EventSourceMessage,
@@ -7,6 +8,15 @@ import {
 import { BadReply, decodeUtf8, MORE_TO_COME, strictUtf8 } from './body.js';
 
 const MAX_STRAY_CHARACTERS = 65_536;
+const LF = 0x0a;
+const CR = 0x0d;
+
+function* linesOf(bytes: Uint8Array): Generator<Uint8Array> {
+  let start = 0;
+  for (let at = 0; at < bytes.length; at++)
+    if (bytes[at] === LF || bytes[at] === CR) yield bytes.subarray(start, (start = at + 1));
+  yield bytes.subarray(start);
+}
 
 /** What was left over when an event stream's body ended. */
 export interface Remainder {
@@ -43,12 +53,9 @@ export class SseReader {
   }
 
   push(bytes: Uint8Array): void {
-    const text = decodeUtf8(bytes, this.#decoder, MORE_TO_COME);
-    if (text === '') return;
-    // The parser holds back a final CR to see whether LF follows, which would hold back its frame too.
-    const rest = this.#lastCharacter === '\r' && text[0] === '\n' ? text.slice(1) : text;
-    this.#lastCharacter = text.at(-1)!;
-    this.#parser.feed(this.#lastCharacter === '\r' ? `${rest}\n` : rest);
+    if (isUtf8(bytes)) return this.#read(bytes);
+    // A character is split or invalid. The frames ahead of it count either way, as they would in a read of their own.
+    for (const line of linesOf(bytes)) this.#read(line);
   }
 
   end(): Remainder {
@@ -62,6 +69,15 @@ export class SseReader {
     // The parser drops a frame that has no data yet, so an empty line of data is added, and taken off above.
     this.#parser.feed('data:\n\n');
     return { frame, stray };
+  }
+
+  #read(bytes: Uint8Array): void {
+    const text = decodeUtf8(bytes, this.#decoder, MORE_TO_COME);
+    if (text === '') return;
+    // The parser holds back a final CR to see whether LF follows, which would hold back its frame too.
+    const rest = this.#lastCharacter === '\r' && text[0] === '\n' ? text.slice(1) : text;
+    this.#lastCharacter = text.at(-1)!;
+    this.#parser.feed(this.#lastCharacter === '\r' ? `${rest}\n` : rest);
   }
 
   #frame(frame: EventSourceMessage): void {

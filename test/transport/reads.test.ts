@@ -115,6 +115,7 @@ test('of a header that comes twice, the first counts', async () => {
 describe.each([
   ['more than maxStreamBytes', ': x\n'.repeat(2000), { maxStreamBytes: 4000 }, 'reply_too_large'],
   ['more than maxFrameBytes', 'x'.repeat(2000), { maxFrameBytes: 1000 }, 'reply_too_large'],
+  ['bytes that are not UTF-8', Buffer.from([0xff, 0x0a]), {}, 'malformed_reply'],
 ])('%s', (_, junk, options, code) => {
   test.each([
     ['after the last event change nothing', body, 'whole'],
