@@ -1,5 +1,6 @@
 import { Tokenizer, TokenType } from '@streamparser/json';
 import type { Scalar } from './branch.js';
+import { PartialString } from './partial-string.js';
 
 /** Hears of a JSON text's values as they are written. It throws to end the reading. */
 export interface JsonListener {
@@ -19,9 +20,9 @@ const SURROGATE = /[\ud800-\udfff]/;
 
 class ExactTokenizer extends Tokenizer {
   constructor() {
-    super({ emitPartialTokens: true, stringBufferSize: 256 });
-    // Its own decoder takes a U+FEFF in a string for a byte order mark and drops it. No option says otherwise.
-    (this['bufferedString'] as { decoder: unknown }).decoder = new TextDecoder('utf-8', { ignoreBOM: true });
+    super({ emitPartialTokens: true });
+    // No option sets it.
+    this['bufferedString'] = new PartialString();
   }
 
   protected override parseNumber(text: string): number {
@@ -78,6 +79,7 @@ export function readJson(listener: JsonListener): (delta: string) => void {
         .slice(0, text.length - held.length)
         .replaceAll(/\p{Surrogate}/gu, (lone) => JSON.stringify(lone).slice(1, -1));
     }
-    tokenizer.write(delta);
+    // Given a string, it would allocate an `ArrayBuffer` for each delta. A small `Buffer` comes from a pool.
+    tokenizer.write(Buffer.from(delta));
   };
 }

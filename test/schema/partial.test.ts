@@ -96,6 +96,11 @@ test('a small document shows each change once, and no unfinished key, number or 
   ]);
 });
 
+test('a long string with no long run of plain text shows whole from one delta', () => {
+  const value = 'ab\n'.repeat(200_000);
+  expect(snapshots([JSON.stringify(value)])[0].value === value).toBe(true);
+});
+
 test('the schema may be given already wrapped', () => {
   expect(texts('{"value":"a"}', wrapRoot({ type: 'string' }).schema, { wrapped: true })).toEqual([
     '""',
