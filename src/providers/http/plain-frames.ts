@@ -8,6 +8,7 @@
 export const MAX_PLAIN_FRAME = 2048;
 
 const CHARACTER = String.raw`[^"\\\0-\x1f]`;
+const ESCAPE = String.raw`\\(?:["\\/bfnrt]|u[\da-fA-F]{4})`;
 
 export const INTEGER = String.raw`(?:0|[1-9]\d{0,14})`;
 
@@ -18,7 +19,7 @@ export const WORD = `"${CHARACTER}*"`;
  * Any string, in two groups for `textIn`. V8 copies a substring of up to 12 characters, but makes a longer one
  * a view that would keep the whole chunk alive, so those are copied by `JSON.parse`.
  */
-export const TEXT = String.raw`(?:"(${CHARACTER}{0,12})"|("(?:${CHARACTER}|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*"))`;
+export const TEXT = `(?:"(${CHARACTER}{0,12})"|("${CHARACTER}*(?:${ESCAPE}${CHARACTER}*)*"))`;
 
 export const textIn = (match: RegExpExecArray, group: number): string =>
   match[group] ?? (JSON.parse(match[group + 1]!) as string);
