@@ -25,8 +25,16 @@ const COST_PER_CHAR = 4;
 const copyCost = (frames: readonly Frame[]): number =>
   frames.reduce((cost, { value, size }) => cost + size * (Array.isArray(value) ? 1 : FIELD_COST), 0);
 
+/** `slice` is much quicker than `concat`, `toSpliced` or a spread. */
+function appended(items: Json[], last: Json): Json[] {
+  items.push(last);
+  const copy = items.slice();
+  items.pop();
+  return copy;
+}
+
 function copyWith(child: Json | undefined, { value, step }: Frame): Json {
-  if (Array.isArray(value)) return child === undefined ? value.slice() : value.concat([child]);
+  if (Array.isArray(value)) return child === undefined ? value.slice() : appended(value, child);
   const fields = { ...value };
   if (child !== undefined) setField(fields, step as string, child);
   return fields;
