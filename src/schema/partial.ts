@@ -25,7 +25,7 @@ const COST_PER_CHAR = 4;
 const copyCost = (frames: readonly Frame[]): number =>
   frames.reduce((cost, { value, size }) => cost + size * (Array.isArray(value) ? 1 : FIELD_COST), 0);
 
-/** `slice` is much quicker than `concat`, `toSpliced` or a spread. */
+/** `slice` is quicker than `concat`, `toSpliced` or a spread. */
 function appended(items: Json[], last: Json): Json[] {
   items.push(last);
   const copy = items.slice();
