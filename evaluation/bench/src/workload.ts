@@ -16,6 +16,7 @@ export const operations = {
   streamedRun: { family: 'agent', reply: 'streamed' },
   storedRun: { family: 'stored-run', reply: 'buffered' },
   approvedRun: { family: 'stored-run', reply: 'buffered' },
+  approvedStream: { family: 'stored-run', reply: 'streamed' },
 
   relay: { family: 'relay', reply: 'streamed' },
   webRelay: { family: 'relay', reply: 'streamed' },
@@ -56,6 +57,8 @@ export interface Workload {
   readonly toolCalls?: number;
   /** The model asks for a tool this many times, one after another, before it answers. */
   readonly steps?: number;
+  /** The document is the arguments of a call of `finalTool`, in place of a text. */
+  readonly byFinalTool?: boolean;
 
   readonly gzip?: boolean;
   readonly tls?: boolean;

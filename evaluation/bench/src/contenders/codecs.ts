@@ -25,7 +25,7 @@ interface Codec {
   output(schema: object): object;
   text(reply: unknown): string | null | undefined;
   notes(reply: unknown): string;
-  delta(event: unknown): string | null | undefined;
+  readonly delta: (event: never) => string | null | undefined;
 }
 
 const geminiText = (reply: GenerateContentResponse): string | undefined =>

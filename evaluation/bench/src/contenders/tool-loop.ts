@@ -1,7 +1,14 @@
 // The least tool loop that a caller could write, for the floor and for an SDK that has none.
 import { z } from 'zod';
-import { orderArguments, outputReader } from '../work/schemas.js';
-import { findOrder, orderTool, type OfferedTool, type Order, type OrderArguments } from '../work/tools.js';
+import { documentSchema, orderArguments, outputReader } from '../work/schemas.js';
+import {
+  finalTool,
+  findOrder,
+  orderTool,
+  type OfferedTool,
+  type Order,
+  type OrderArguments,
+} from '../work/tools.js';
 import { codecs } from './codecs.js';
 import type { Operation, Setup } from './contender.js';
 import { toolTurns } from './tool-turns.js';
@@ -18,15 +25,21 @@ export interface ToolLoop {
   withResult(history: History, order: Order): History;
 }
 
+const offer = (tool: Omit<OfferedTool, 'schema'>, takes: z.ZodType): OfferedTool => ({
+  ...tool,
+  schema: z.toJSONSchema(takes) as OfferedTool['schema'],
+});
+
 /** `send` takes a body in the protocol's shape, whatever its client calls that type. */
 export function toolLoop(setup: Setup, send: (body: never) => Promise<unknown>): ToolLoop {
   const codec = codecs[setup.protocol];
   const turns = toolTurns[setup.protocol];
   const { schema, read } = outputReader(setup.workload);
-  const tool = { ...orderTool, schema: z.toJSONSchema(orderArguments) as OfferedTool['schema'] };
+  const final = setup.workload.byFinalTool && documentSchema(setup.workload);
+  const tools = [offer(orderTool, orderArguments), ...(final ? [offer(finalTool, final)] : [])];
   const body: Record<string, unknown> = {
-    ...codec.body(setup, [tool])(),
-    ...(schema && codec.output(schema)),
+    ...codec.body(setup, tools)(),
+    ...(schema && !final && codec.output(schema)),
   };
   const opening = body[turns.field] as History;
   return {
@@ -36,6 +49,8 @@ export function toolLoop(setup: Setup, send: (body: never) => Promise<unknown>):
         const reply = await send({ ...body, [turns.field]: history } as never);
         const call = turns.call(reply);
         if (!call) return read(codec.text(reply) ?? '');
+        if (final && turns.name(call) === finalTool.name)
+          return JSON.stringify(final.parse(turns.input(call)));
         history = await step([...history, call]);
       }
     },

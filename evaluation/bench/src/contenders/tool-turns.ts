@@ -8,8 +8,9 @@ import type { Protocol } from '../workload.js';
 interface ToolTurns {
   /** The field of a request that holds its history. */
   readonly field: 'messages' | 'input' | 'contents';
-  /** The turn in which a reply calls the tool, if it does. */
+  /** The turn in which a reply calls a tool, if it does. */
   call(reply: unknown): object | undefined;
+  name(call: object): string | undefined;
   input(call: object): unknown;
   result(call: object, order: Order): object;
 }
@@ -25,6 +26,7 @@ export const toolTurns: Record<Protocol, ToolTurns> = {
       const { role, content, tool_calls } = choices[0]!.message;
       return tool_calls && { role, content, tool_calls };
     },
+    name: ({ tool_calls }: ChatCall) => tool_calls[0].function.name,
     input: ({ tool_calls }: ChatCall): unknown => JSON.parse(tool_calls[0].function.arguments),
     result: ({ tool_calls }: ChatCall, order) => ({
       role: 'tool',
@@ -35,6 +37,7 @@ export const toolTurns: Record<Protocol, ToolTurns> = {
   'openai-responses': {
     field: 'input',
     call: ({ output }: OpenAI.Responses.Response) => output.find(({ type }) => type === 'function_call'),
+    name: (call: ResponsesCall) => call.name,
     input: (call: ResponsesCall): unknown => JSON.parse(call.arguments),
     result: ({ call_id }: ResponsesCall, order) => ({
       type: 'function_call_output',
@@ -46,6 +49,7 @@ export const toolTurns: Record<Protocol, ToolTurns> = {
     field: 'messages',
     call: ({ role, content }: Anthropic.Message) =>
       content[0]?.type === 'tool_use' ? { role, content } : undefined,
+    name: ({ content }: AnthropicCall) => content[0].name,
     input: ({ content }: AnthropicCall) => content[0].input,
     result: ({ content }: AnthropicCall, order) => ({
       role: 'user',
@@ -58,6 +62,7 @@ export const toolTurns: Record<Protocol, ToolTurns> = {
       const { content } = candidates![0]!;
       return content?.parts?.[0]?.functionCall && content;
     },
+    name: ({ parts }: Content) => parts?.[0]?.functionCall?.name,
     input: ({ parts }: Content) => parts?.[0]?.functionCall?.args,
     result: (_, output) => ({
       role: 'user',

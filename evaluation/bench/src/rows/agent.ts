@@ -6,6 +6,8 @@ const withPeers = { metric: 'cpu', contenders: ['sluice', 'openai', 'anthropic',
 
 export const run: Workload = { operation: 'run', atOnce: 32, warmUp: 3000, deltas: 60, steps: 4 };
 
+const typedRun: Workload = { ...run, document: { shape: 'array', bytes: 200 } };
+
 export const agentRows: readonly Row[] = [
   {
     ...withPeers,
@@ -18,8 +20,15 @@ export const agentRows: readonly Row[] = [
     ...withPeers,
     id: 'typed-run',
     title: 'Agent run of four tool steps and typed output',
-    workload: { ...run, document: { shape: 'array', bytes: 200 } },
+    workload: typedRun,
     target: { kind: 'peers', atLeast: 2 },
+  },
+  {
+    metric: 'cpu',
+    id: 'final-tool-run',
+    title: 'Agent run of four tool steps and typed output by a tool',
+    workload: { ...typedRun, byFinalTool: true },
+    target: usualTarget,
   },
   {
     metric: 'cpu',

@@ -18,4 +18,12 @@ export const storedRunRows: readonly Row[] = [
     target: usualTarget,
     contenders: ['sluice', 'ai', 'floor'],
   },
+  {
+    metric: 'rate',
+    id: 'streamed-approval',
+    title: 'Streamed pause for approval and `agent.resumeStream`, on SQLite (wall time)',
+    workload: { ...run, operation: 'approvedStream', warmUp: 1000, steps: 1 },
+    target: { kind: 'peers', atLeast: 2 },
+    contenders: ['sluice', 'ai'],
+  },
 ];

@@ -14,6 +14,12 @@ export const wideRows: readonly Row[] = [
   row('gzip', 'Reply of 600 tokens in gzip', { ...bufferedCall, deltas: 600, gzip: true }),
   row('tls', 'Buffered call over TLS', { ...bufferedCall, tls: true }),
   row('events', '300-delta stream by `streamEvents`', { ...stream, method: 'streamEvents' }),
+  row('streamed-tool-calls', 'Stream of three tool calls by `streamEvents`', {
+    ...stream,
+    deltas: 200,
+    tools: 1,
+    toolCalls: 3,
+  }),
   row('stream-complete', '300-delta stream by `createAiClient().streamComplete`', {
     ...stream,
     method: 'complete',

@@ -2,17 +2,19 @@ import assert from 'node:assert/strict';
 import type { IncomingMessage } from 'node:http';
 import { apiKey, endpoint, prompt } from '../content.js';
 import { document } from '../work/documents.js';
-import { offeredTools, orderTool, receipt } from '../work/tools.js';
+import { finalTool, offeredTools, orderTool, receipt } from '../work/tools.js';
 import { isStreamed, type Protocol, type Workload } from '../workload.js';
 
 /** Throws if a request is not the workload's. Returns how many steps of a run it has behind it. */
 export type RequestCheck = (request: IncomingMessage, body: Buffer) => number;
 
+type Turns = readonly { readonly role?: string }[];
+
 interface Body {
   readonly stream?: boolean;
-  readonly messages?: readonly unknown[];
-  readonly input?: readonly unknown[];
-  readonly contents?: readonly unknown[];
+  readonly messages?: Turns;
+  readonly input?: Turns;
+  readonly contents?: Turns;
   readonly tools?: unknown;
 }
 
@@ -36,7 +38,10 @@ function checkBody(protocol: Protocol, workload: Workload, body: Body): number {
   if (protocol !== 'gemini')
     assert.equal(body.stream ?? false, isStreamed(workload), 'The stream flag is wrong.');
   const { history, question, image } = prompt(workload);
-  const messages = body.messages ?? body.input ?? body.contents ?? [];
+  // Sluice asks for a call of `finalTool` in words, which Chat Completions takes as a message.
+  const messages = (body.messages ?? body.input ?? body.contents ?? []).filter(
+    ({ role }) => !(workload.byFinalTool && role === 'system'),
+  );
   const receipts = Array.from({ length: workload.steps ?? 0 }, (_, step) => receipt(step)).slice(
     0,
     Math.max(0, messages.length - history.length - 1) / 2,
@@ -53,7 +58,10 @@ function checkBody(protocol: Protocol, workload: Workload, body: Body): number {
   ]);
 
   const offered = new Set(strings(body.tools));
-  const tools = strings(workload.steps ? orderTool : offeredTools(workload));
+  const tools = strings([
+    workload.steps ? orderTool : offeredTools(workload),
+    workload.byFinalTool && finalTool,
+  ]);
   assert.ok(
     tools.every((text) => offered.has(text)),
     'Part of a tool is missing.',

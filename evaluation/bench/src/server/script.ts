@@ -2,7 +2,7 @@ import type { ServerResponse } from 'node:http';
 import { gzipSync } from 'node:zlib';
 import { modelFor } from '../content.js';
 import { answer } from '../work/answer.js';
-import { orderCall, type ToolCall } from '../work/tools.js';
+import { finalTool, orderCall, type ToolCall } from '../work/tools.js';
 import { isStreamed, type Protocol, type Workload } from '../workload.js';
 import { anthropicReply } from './replies/anthropic.js';
 import { geminiReply } from './replies/gemini.js';
@@ -28,34 +28,33 @@ export class Script {
   readonly #idHeader: string;
   /** The reply to each step of a run, and last the answer. */
   readonly #buffered: readonly Buffer[];
-  readonly #events: readonly Buffer[];
+  readonly #streamed: readonly (readonly Buffer[])[];
   readonly #eventsBeforeHold: number;
   readonly #waiting: ServerResponse[] = [];
 
   constructor(protocol: Protocol, workload: Workload) {
-    const { steps = 0, toolCalls, gzip } = workload;
+    const { steps = 0, gzip } = workload;
     const render = replies[protocol].bind(null, modelFor(protocol, workload));
     const text = answer(workload);
-    const { buffered, opening, deltas, closing } = render(
-      text,
-      toolCalls ? spread(text, toolCalls) : undefined,
-    );
-    const asking = Array.from({ length: steps }, (_, step) => render(text, [orderCall(step)]).buffered);
+    const last = render(text, answeringCalls(text, workload));
+    const all = [...Array.from({ length: steps }, (_, step) => render(text, [orderCall(step)])), last];
     this.#workload = workload;
     this.#idHeader = protocol === 'anthropic' ? 'request-id' : 'x-request-id';
-    this.#buffered = [...asking, buffered].map((json) => (gzip ? gzipSync(json) : Buffer.from(json)));
-    this.#events = [...opening, ...deltas, ...closing].map((event) => Buffer.from(event));
-    this.#eventsBeforeHold = opening.length + (workload.holdAfterDeltas ?? 0);
+    this.#buffered = all.map(({ buffered }) => (gzip ? gzipSync(buffered) : Buffer.from(buffered)));
+    this.#streamed = all.map(({ opening, deltas, closing }) =>
+      [...opening, ...deltas, ...closing].map((event) => Buffer.from(event)),
+    );
+    this.#eventsBeforeHold = last.opening.length + (workload.holdAfterDeltas ?? 0);
   }
 
   respond(response: ServerResponse, step: number): void {
-    if (isStreamed(this.#workload)) this.#stream(response);
+    if (isStreamed(this.#workload)) this.#stream(response, this.#streamed[step]!);
     else this.#gather(response, this.#buffered[step]!);
   }
 
   /** Ends the streams that are being held open. */
   release(): void {
-    const rest = this.#events.slice(this.#eventsBeforeHold);
+    const rest = this.#streamed.at(-1)!.slice(this.#eventsBeforeHold);
     for (const response of this.#waiting.splice(0)) write(response, rest).end();
   }
 
@@ -70,7 +69,7 @@ export class Script {
     for (const waiting of this.#waiting.splice(0)) waiting.writeHead(200, headers).end(body);
   }
 
-  #stream(response: ServerResponse): void {
+  #stream(response: ServerResponse, events: readonly Buffer[]): void {
     const { paceMs, holdAfterDeltas } = this.#workload;
     response.writeHead(200, {
       'content-type': 'text/event-stream; charset=utf-8',
@@ -78,18 +77,25 @@ export class Script {
       [this.#idHeader]: requestId,
     });
     if (holdAfterDeltas !== undefined) {
-      this.#waiting.push(write(response, this.#events.slice(0, this.#eventsBeforeHold)));
+      this.#waiting.push(write(response, events.slice(0, this.#eventsBeforeHold)));
     } else if (paceMs !== undefined) {
-      pace(response, this.#events, paceMs);
+      pace(response, events, paceMs);
     } else {
-      write(response, this.#events).end();
+      write(response, events).end();
     }
   }
 }
 
-function spread(deltas: readonly string[], calls: number): ToolCall[] {
-  const share = Math.ceil(deltas.length / calls);
-  return Array.from({ length: calls }, (_, index) =>
+/** The tool calls that carry the answer, unless it is a text. */
+function answeringCalls(
+  deltas: readonly string[],
+  { toolCalls, byFinalTool, steps = 0 }: Workload,
+): ToolCall[] | undefined {
+  if (byFinalTool)
+    return [{ ...orderCall(steps), name: finalTool.name, input: JSON.parse(deltas.join('')) as object }];
+  if (!toolCalls) return undefined;
+  const share = Math.ceil(deltas.length / toolCalls);
+  return Array.from({ length: toolCalls }, (_, index) =>
     orderCall(index, deltas.slice(index * share, (index + 1) * share).join('')),
   );
 }

@@ -14,10 +14,11 @@ export interface Order {
   readonly note: string;
 }
 
-/** A call that the model makes of `orderTool`. */
+/** A call that the model makes. */
 export interface ToolCall {
   readonly id: string;
-  readonly input: OrderArguments;
+  readonly name: string;
+  readonly input: object;
 }
 
 export interface OfferedTool {
@@ -28,9 +29,16 @@ export interface OfferedTool {
 
 export const orderTool = { name: 'find_order', description: 'Finds an order by its number.' } as const;
 
+/** As an agent of Sluice names and describes it. */
+export const finalTool = {
+  name: 'final_result',
+  description: 'Gives the final answer, which ends the conversation.',
+} as const;
+
 export function orderCall(orderId: number, note = 'The customer asks where it is.'): ToolCall {
   return {
     id: `Xk29fLq7TbW4mZc8Rv${String(orderId).padStart(6, '0')}`,
+    name: orderTool.name,
     input: { orderId, note, fields: ['status', 'total'] },
   };
 }

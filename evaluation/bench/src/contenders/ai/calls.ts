@@ -62,6 +62,14 @@ export function callOn(model: LanguageModel, setup: Setup): Operation {
 }
 
 export function streamOn(model: LanguageModel, setup: Setup): Operation {
+  if (setup.workload.toolCalls) {
+    const options = { ...settings, ...toolSet(setup) };
+    return async (emit) => {
+      for await (const part of streamText({ model, messages: messages(setup.prompt), ...options }).stream) {
+        if (part.type === 'tool-call') emit(noteOf(part.toolName, part.input));
+      }
+    };
+  }
   return async (emit) => {
     const { textStream } = streamText({ model, messages: messages(setup.prompt), ...settings });
     for await (const text of textStream) emit(text);

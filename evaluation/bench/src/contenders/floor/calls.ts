@@ -3,6 +3,7 @@ import { StringDecoder } from 'node:string_decoder';
 import { endpoint } from '../../content.js';
 import { codecs } from '../codecs.js';
 import type { Operation, Setup } from '../contender.js';
+import { noteReaders } from '../streamed-notes.js';
 import { createPost, postForJson, type Post } from './post.js';
 
 export function postToModel(setup: Setup): Post {
@@ -33,12 +34,13 @@ export function stream(setup: Setup, fields?: object): Operation {
   const body = bodyWith(setup, { ...codec.streaming, ...fields });
   return (emit) => {
     const decoder = new StringDecoder();
+    const read = setup.workload.toolCalls ? noteReaders[setup.protocol]() : codec.delta;
     let rest = '';
     return post(JSON.stringify(body()), (chunk) => {
       const lines = (rest + decoder.write(chunk)).split('\n');
       rest = lines.pop() ?? '';
       for (const line of lines) {
-        if (line.startsWith('data: {')) emit(codec.delta(JSON.parse(line.slice('data: '.length))) ?? '');
+        if (line.startsWith('data: {')) emit(read(JSON.parse(line.slice('data: '.length)) as never) ?? '');
       }
     });
   };

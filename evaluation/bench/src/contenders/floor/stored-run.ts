@@ -2,16 +2,14 @@
 import { findOrder } from '../../work/tools.js';
 import type { Operation, Setup } from '../contender.js';
 import { logged, type RunLog } from '../run-log.js';
-import { toolLoop, type History, type ToolLoop } from '../tool-loop.js';
-import { postToModel } from './calls.js';
-import { postForJson } from './post.js';
+import type { History, ToolLoop } from '../tool-loop.js';
+import { bareLoop } from './agent.js';
 
 /** Stores the call that ends `history`, runs it, and adds its result. */
 type Step = (loop: ToolLoop, log: RunLog<History>, id: string, history: History) => Promise<History>;
 
 function stored(setup: Setup, step: Step): Operation {
-  const post = postToModel(setup);
-  const loop = toolLoop(setup, (body) => postForJson(post, body));
+  const loop = bareLoop(setup);
   return logged<History>(setup, (log) => async (emit) => {
     const id = await log.create(loop.opening);
     const answer = await loop.run(async (asked) => {

@@ -8,6 +8,7 @@ import { apiKey, maxTokens } from '../../content.js';
 import { geminiContents, geminiTools } from '../bodies.js';
 import type { Operation, Setup } from '../contender.js';
 import { geminiNotes } from '../notes.js';
+import { streamedNotes } from '../streamed-notes.js';
 
 // This SDK retries only when it is given `retryOptions`.
 export function connect({ origin, injected }: Setup): Models {
@@ -36,7 +37,9 @@ export function call(setup: Setup): Operation {
 export function stream(setup: Setup): Operation {
   const models = connect(setup);
   const request = parameters(setup);
+  const open = () => models.generateContentStream(request());
+  if (setup.workload.toolCalls) return streamedNotes(setup, open);
   return async (emit) => {
-    for await (const chunk of await models.generateContentStream(request())) emit(chunk.text ?? '');
+    for await (const chunk of await open()) emit(chunk.text ?? '');
   };
 }

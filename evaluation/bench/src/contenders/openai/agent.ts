@@ -16,6 +16,8 @@ function responsesRun(setup: Setup): Operation {
 export function run(setup: Setup): Operation {
   if (setup.protocol === 'openai-responses') return responsesRun(setup);
   const { completions } = connect(setup).chat;
+  // `runTools` answers every call with another request, so a tool cannot end its run.
+  if (setup.workload.byFinalTool) return runOf(toolLoop(setup, (body) => completions.create(body)));
   const body = chatBody(setup);
   const tools = [zodFunction({ ...orderTool, parameters: orderArguments, function: findOrder })];
   const options = { maxChatCompletions: requestsPerOperation(setup.workload) };

@@ -3,6 +3,7 @@ import { apiKey, baseUrl } from '../../content.js';
 import { chatBody, chatStreaming, responsesBody } from '../bodies.js';
 import type { Operation, Setup } from '../contender.js';
 import { chatNotes, responsesNotes } from '../notes.js';
+import { streamedNotes } from '../streamed-notes.js';
 
 export function connect({ origin, protocol, injected }: Setup): OpenAI {
   return new OpenAI({ apiKey, baseURL: baseUrl(origin, protocol), maxRetries: 0, ...injected });
@@ -28,15 +29,19 @@ export function stream(setup: Setup): Operation {
   const client = connect(setup);
   if (setup.protocol === 'openai-responses') {
     const body = responsesBody(setup);
+    const open = () => client.responses.create({ ...body(), stream: true });
+    if (setup.workload.toolCalls) return streamedNotes(setup, open);
     return async (emit) => {
-      for await (const event of await client.responses.create({ ...body(), stream: true })) {
+      for await (const event of await open()) {
         if (event.type === 'response.output_text.delta') emit(event.delta);
       }
     };
   }
   const body = chatBody(setup);
+  const open = () => client.chat.completions.create({ ...body(), ...chatStreaming });
+  if (setup.workload.toolCalls) return streamedNotes(setup, open);
   return async (emit) => {
-    for await (const chunk of await client.chat.completions.create({ ...body(), ...chatStreaming })) {
+    for await (const chunk of await open()) {
       emit(chunk.choices[0]?.delta.content ?? '');
     }
   };

@@ -24,7 +24,10 @@ export function run(setup: Setup): Operation {
     createAgent({
       ...agentOptions(setup),
       tools: [defineOrderTool(findOrder)],
-      ...(setup.workload.document && { output: documentSchema(setup.workload), outputMode: 'native' }),
+      ...(setup.workload.document && {
+        output: documentSchema(setup.workload),
+        outputMode: setup.workload.byFinalTool ? 'tool' : 'native',
+      }),
     }),
   );
   return async (emit) => emit(outputOf(await agent.run(messages(setup.prompt), { principal })));

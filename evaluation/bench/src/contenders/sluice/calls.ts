@@ -115,6 +115,15 @@ export function streamOn(provider: Provider, setup: Setup): Operation {
       for await (const text of client.streamComplete(setup.prompt.question, { maxTokens })) emit(text);
     };
   }
+  if (setup.workload.toolCalls) {
+    const options = { maxTokens, tools: offeredTools(setup.workload) };
+    return async (emit) => {
+      for await (const event of provider.streamEvents(messages(setup.prompt), options)) {
+        if (event.type === 'part_end' && event.part.type === 'tool_call')
+          emit(noteOf(event.part.name, event.part.arguments));
+      }
+    };
+  }
   if (setup.workload.method === 'streamEvents') {
     return async (emit) => {
       for await (const event of provider.streamEvents(messages(setup.prompt), { maxTokens })) {

@@ -1,6 +1,6 @@
 import { generator } from '../../content.js';
-import { orderTool, type ToolCall } from '../../work/tools.js';
-import { inputTokens, namedEvent, type Reply } from './reply.js';
+import type { ToolCall } from '../../work/tools.js';
+import { argumentDeltas, inputTokens, namedEvent, type Reply } from './reply.js';
 
 export function anthropicReply(model: string, deltas: readonly string[], calls?: readonly ToolCall[]): Reply {
   const next = generator(5);
@@ -20,37 +20,51 @@ export function anthropicReply(model: string, deltas: readonly string[], calls?:
     inference_geo: 'not_available',
   };
   const ending = { stop_reason: calls ? 'tool_use' : 'end_turn', stop_sequence: null, stop_details: null };
+  const uses = calls?.map(({ id, name, input }) => ({ type: 'tool_use', id: `toolu_${id}`, name, input }));
   const message = {
     model,
     id: 'msg_01Hq7RtV3xKb9NcLw2ZfYp6D',
     type: 'message',
     role: 'assistant',
-    content: calls?.map(({ id, input }) => ({
-      type: 'tool_use',
-      id: `toolu_${id}`,
-      name: orderTool.name,
-      input,
-    })) ?? [{ type: 'text', text: deltas.join('') }],
+    content: uses ?? [{ type: 'text', text: deltas.join('') }],
     ...ending,
     usage,
   };
+  const started = (): string =>
+    event('message_start', {
+      message: { ...message, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } },
+    });
+  const ended = (): string[] => [
+    event('message_delta', { delta: ending, usage: counts }),
+    event('message_stop'),
+  ];
+  const ping = namedEvent('ping', '{"type": "ping"}');
 
+  const buffered = JSON.stringify(message);
+  if (uses) {
+    return {
+      buffered,
+      opening: [started(), ping],
+      deltas: uses.flatMap((use, index) => [
+        event('content_block_start', { index, content_block: { ...use, input: {} } }),
+        ...['', ...argumentDeltas(JSON.stringify(use.input))].map((json) =>
+          event('content_block_delta', { index, delta: { type: 'input_json_delta', partial_json: json } }),
+        ),
+        event('content_block_stop', { index }),
+      ]),
+      closing: ended(),
+    };
+  }
   return {
-    buffered: JSON.stringify(message),
+    buffered,
     opening: [
-      event('message_start', {
-        message: { ...message, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } },
-      }),
+      started(),
       event('content_block_start', { index: 0, content_block: { type: 'text', text: '' } }),
-      namedEvent('ping', '{"type": "ping"}'),
+      ping,
     ],
     deltas: deltas.map((text) =>
       event('content_block_delta', { index: 0, delta: { type: 'text_delta', text } }),
     ),
-    closing: [
-      event('content_block_stop', { index: 0 }),
-      event('message_delta', { delta: ending, usage: counts }),
-      event('message_stop'),
-    ],
+    closing: [event('content_block_stop', { index: 0 }), ...ended()],
   };
 }

@@ -1,6 +1,14 @@
 import { maxTokens } from '../../content.js';
-import { orderTool, type ToolCall } from '../../work/tools.js';
-import { createdAt, dataEvent, indented, inputTokens, obfuscator, type Reply } from './reply.js';
+import type { ToolCall } from '../../work/tools.js';
+import {
+  argumentDeltas,
+  createdAt,
+  dataEvent,
+  indented,
+  inputTokens,
+  obfuscator,
+  type Reply,
+} from './reply.js';
 
 export function openAIChatReply(
   model: string,
@@ -32,16 +40,16 @@ export function openAIChatReply(
   const obfuscation = obfuscator();
   const event = (fields: object): string =>
     dataEvent(JSON.stringify({ ...envelope('chat.completion.chunk'), ...fields }));
-  const chunk = (delta: object, text = '', finishReason: string | null = null): string =>
+  const chunk = (delta: object, text = '', reason: string | null = null): string =>
     event({
-      choices: [{ index: 0, delta, logprobs: null, finish_reason: finishReason }],
+      choices: [{ index: 0, delta, logprobs: null, finish_reason: reason }],
       usage: null,
       obfuscation: obfuscation(text),
     });
-  const toolCalls = calls?.map(({ id, input }) => ({
+  const toolCalls = calls?.map(({ id, name, input }) => ({
     id: `call_${id}`,
     type: 'function',
-    function: { name: orderTool.name, arguments: JSON.stringify(input) },
+    function: { name, arguments: JSON.stringify(input) },
   }));
   const message = {
     role: 'assistant',
@@ -50,15 +58,26 @@ export function openAIChatReply(
     refusal: null,
     annotations: [],
   };
+  const finishReason = calls ? 'tool_calls' : 'stop';
+  const callChunks = ({ id, name, input }: ToolCall, index: number): string[] => [
+    chunk({ tool_calls: [{ index, id: `call_${id}`, type: 'function', function: { name, arguments: '' } }] }),
+    ...argumentDeltas(JSON.stringify(input)).map((json) =>
+      chunk({ tool_calls: [{ index, function: { arguments: json } }] }, json),
+    ),
+  ];
 
   return {
     buffered: indented({
       ...envelope('chat.completion'),
-      choices: [{ index: 0, message, logprobs: null, finish_reason: calls ? 'tool_calls' : 'stop' }],
+      choices: [{ index: 0, message, logprobs: null, finish_reason: finishReason }],
       usage,
     }),
-    opening: [chunk({ role: 'assistant', content: '', refusal: null })],
-    deltas: deltas.map((content) => chunk({ content }, content)),
-    closing: [chunk({}, '', 'stop'), event({ choices: [], usage, obfuscation: '' }), dataEvent('[DONE]')],
+    opening: [chunk({ role: 'assistant', content: calls ? null : '', refusal: null })],
+    deltas: calls?.flatMap(callChunks) ?? deltas.map((content) => chunk({ content }, content)),
+    closing: [
+      chunk({}, '', finishReason),
+      event({ choices: [], usage, obfuscation: '' }),
+      dataEvent('[DONE]'),
+    ],
   };
 }

@@ -1,6 +1,14 @@
 import { maxTokens } from '../../content.js';
-import { orderTool, type ToolCall } from '../../work/tools.js';
-import { createdAt, indented, inputTokens, namedEvent, obfuscator, type Reply } from './reply.js';
+import type { ToolCall } from '../../work/tools.js';
+import {
+  argumentDeltas,
+  createdAt,
+  indented,
+  inputTokens,
+  namedEvent,
+  obfuscator,
+  type Reply,
+} from './reply.js';
 
 const itemId = 'msg_0a7c51e93bd2486f0069577f4be1a08195b3c6d20e84f7a91c';
 
@@ -67,13 +75,13 @@ export function openAIResponsesReply(
     output_tokens_details: { reasoning_tokens: 0 },
     total_tokens: inputTokens + deltas.length,
   };
-  const functionCalls = calls?.map(({ id, input }) => ({
+  const functionCalls = calls?.map(({ id, name, input }) => ({
     id: `fc_${id}`,
     type: 'function_call',
     status: 'completed',
     arguments: JSON.stringify(input),
     call_id: `call_${id}`,
-    name: orderTool.name,
+    name,
   }));
   const completed = {
     ...started,
@@ -83,11 +91,29 @@ export function openAIResponsesReply(
     usage,
   };
 
+  const buffered = indented(completed);
+  const opening = [event('created', { response: started }), event('in_progress', { response: started })];
+  if (functionCalls) {
+    const callEvents = functionCalls.flatMap((call, index) => {
+      const at = { item_id: call.id, output_index: index };
+      return [
+        event('output_item.added', {
+          output_index: index,
+          item: { ...call, status: 'in_progress', arguments: '' },
+        }),
+        ...argumentDeltas(call.arguments).map((delta) =>
+          event('function_call_arguments.delta', { ...at, delta, obfuscation: obfuscation(delta) }),
+        ),
+        event('function_call_arguments.done', { ...at, arguments: call.arguments }),
+        event('output_item.done', { output_index: index, item: call }),
+      ];
+    });
+    return { buffered, opening, deltas: callEvents, closing: [event('completed', { response: completed })] };
+  }
   return {
-    buffered: indented(completed),
+    buffered,
     opening: [
-      event('created', { response: started }),
-      event('in_progress', { response: started }),
+      ...opening,
       event('output_item.added', { output_index: 0, item: { ...item, status: 'in_progress', content: [] } }),
       event('content_part.added', { ...place, part: { ...part, text: '' } }),
     ],

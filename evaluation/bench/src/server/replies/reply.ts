@@ -1,6 +1,6 @@
 import { generator } from '../../content.js';
 
-/** One answer as a protocol puts it on the wire, buffered and as server-sent events. Tool calls are buffered only. */
+/** One answer as a protocol puts it on the wire, buffered and as server-sent events. */
 export interface Reply {
   readonly buffered: string;
   readonly opening: readonly string[];
@@ -26,3 +26,6 @@ export function obfuscator(): (delta: string) => string {
   return ({ length }) =>
     Array.from({ length: -length & 15 }, () => alphabet[next() % alphabet.length]).join('');
 }
+
+/** A call's arguments as a model writes them, about a token at a time. */
+export const argumentDeltas = (json: string): string[] => json.match(/.{1,4}/gsu)!;
