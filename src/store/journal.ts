@@ -47,8 +47,9 @@ const toUncertain = (row: Row): UncertainExecution => ({
 
 const standing = (key: string): Sql => sql`idempotency_key = ${key} AND state <> 'void'`;
 
+/** Ordered by `seq` itself, PostgreSQL would walk the whole journal backwards until it has statistics. */
 const priorOf = (key: string, columns: Sql): Sql =>
-  sql`SELECT ${columns} FROM sluice_executions WHERE ${standing(key)} ORDER BY seq DESC LIMIT 1`;
+  sql`SELECT ${columns} FROM sluice_executions WHERE ${standing(key)} ORDER BY seq + 0 DESC LIMIT 1`;
 
 /** Evidence is JSON text that starts with its state. */
 const isContradicted = sql`decided_at IS NOT NULL AND evidence IS NOT NULL

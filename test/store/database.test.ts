@@ -5,6 +5,7 @@ import { inspect } from 'node:util';
 import pg from 'pg';
 import { postgresStore, sqliteStore } from 'sluice-ai/store';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { PARTS } from '../../src/store/contract.js';
 import { connect as connectTo } from '../support/store-connection.js';
 import { STORES } from '../support/stores.js';
 import { budgetOn, heldProvider, outcomeOf, payments } from './fixtures.js';
@@ -175,6 +176,23 @@ describe.each(STORES.filter(({ name }) => name === 'PostgreSQL'))(
       await accountOf(await open({ prepare })).reserve(CHARGE);
       const { rowCount } = await handle.query('SELECT 1 FROM pg_prepared_statements');
       expect(rowCount > 0).toBe(prepare);
+    });
+
+    test('a key is found without reading the journal through, even before the table has statistics', async () => {
+      const db = await create();
+      const { open, handle } = db.connection();
+      const { journal } = (await open())[PARTS];
+      await db.query(`ALTER TABLE sluice_executions SET (autovacuum_enabled = false);
+        INSERT INTO sluice_executions
+          (id, idempotency_key, tenant, subject, tool, arguments, state, started_at, expires_at, decided_at)
+        SELECT n, n, 'acme', 'ann', 'pay', '{}', 'succeeded', 1, 1, 1 FROM generate_series(1, 20000) AS n`);
+      const sent = vi.spyOn(pg.Client.prototype, 'query');
+      onTestFinished(() => sent.mockRestore());
+      await journal.recover('never begun');
+
+      const [{ text, values }] = sent.mock.lastCall;
+      const { rows } = await handle.query(`EXPLAIN ${text}`, values);
+      expect(JSON.stringify(rows)).toContain('sluice_executions_standing');
     });
 
     test('a connection that falls silent is dropped at the deadline', async () => {
