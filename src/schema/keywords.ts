@@ -1,5 +1,5 @@
 import { isRecord } from '../runtime/check.js';
-import { setField, type Json, type JsonObject } from '../runtime/json.js';
+import { mapOf, setField, type Json, type JsonObject } from '../runtime/json.js';
 
 /** Keywords whose value is a schema or a list of schemas. */
 const HOLDS_SCHEMAS = new Set(
@@ -50,6 +50,13 @@ export function subschemasOf(schema: JsonObject): JsonObject[] {
   }
   return found;
 }
+
+/** The schemas directly inside a schema, booleans too, each after its name or an empty string. */
+export const namedSubschemasOf = (schema: JsonObject): [string, Json][] =>
+  Object.entries(schema).flatMap(([keyword, value]): [string, Json][] => {
+    if (NAMES_SCHEMAS.has(keyword)) return Object.entries(mapOf(value));
+    return HOLDS_SCHEMAS.has(keyword) ? [value].flat().map((held) => ['', held]) : [];
+  });
 
 /** A schema and all those inside it. */
 export function everySchemaIn(root: JsonObject): JsonObject[] {

@@ -1,6 +1,6 @@
 import { Invalid, isRecord } from '../runtime/check.js';
 import { mapOf, type Json, type JsonObject } from '../runtime/json.js';
-import { subschemasOf } from './keywords.js';
+import { namedSubschemasOf, subschemasOf } from './keywords.js';
 
 /*
  * A schema can come from a server, and compiling it blocks the process. Ajv also recurses once for each level
@@ -9,9 +9,22 @@ import { subschemasOf } from './keywords.js';
 export const MAX_SCHEMAS = 5000;
 const MAX_MEMBERS = 1000;
 const MAX_LEVELS = 200;
+const MAX_PATH_CHARACTERS = 2_000_000;
 
 export const tooLarge = (problem: string): Invalid =>
   new Invalid(`is too large: it has ${problem}`, 'request_too_large');
+
+/** Ajv writes code for each of these names, as it does for a schema. */
+const dependentsIn = ({ dependentRequired }: JsonObject): number =>
+  dependentRequired ? Object.entries(mapOf(dependentRequired)).flat(2).length : 0;
+
+/** The code of each check spells out the names that lead to it, so one long name can cost gigabytes. */
+function pathCharacters(schema: Json, leading: number): number {
+  if (!isRecord(schema)) return leading;
+  let total = leading * (Object.keys(schema).length + dependentsIn(schema));
+  for (const [name, held] of namedSubschemasOf(schema)) total += pathCharacters(held, leading + name.length);
+  return total;
+}
 
 /** Throws `Invalid` if a normal schema is too wide or too deep. `targetOf` follows its references. */
 export function checkSize(root: JsonObject, targetOf: (reference: string) => Json): void {
@@ -28,8 +41,7 @@ export function checkSize(root: JsonObject, targetOf: (reference: string) => Jso
 
     const { $defs: _, $ref, ...own } = schema;
     const members = subschemasOf(own);
-    // Ajv writes code for each of these names, as it does for a schema.
-    dependents += Object.entries(mapOf(own.dependentRequired)).flat(2).length;
+    dependents += dependentsIn(own);
     if (dependents > MAX_MEMBERS) throw tooLarge(`over ${MAX_MEMBERS} names in dependentRequired`);
     if (Math.max(members.length, Object.keys(mapOf(own.properties)).length) > MAX_MEMBERS)
       throw tooLarge(`over ${MAX_MEMBERS} properties or branches in one place`);
@@ -42,4 +54,6 @@ export function checkSize(root: JsonObject, targetOf: (reference: string) => Jso
   }
 
   heightOf(root, 0);
+  if (pathCharacters(root, 0) > MAX_PATH_CHARACTERS)
+    throw tooLarge(`over ${MAX_PATH_CHARACTERS} characters in the names that lead to its keywords`);
 }

@@ -16,9 +16,6 @@ const STANDS_ALONE = new Set(
 const MAX_SCHEMAS = 100;
 const MAX_PARTS = 500;
 
-/** A property's name is repeated in the code of every check under it, which can pass the longest string there is. */
-const MAX_NAME_CHARACTERS = 10_000;
-
 /** Ajv writes each property's name into a URI, which cannot hold half a surrogate pair. */
 const HALF_PAIR = /\p{Surrogate}/u;
 
@@ -34,17 +31,14 @@ function parses(pattern: Json): boolean {
 export function isSureToCompile(schemas: readonly JsonObject[]): boolean {
   if (schemas.length > MAX_SCHEMAS) return false;
   let parts = 0;
-  let nameCharacters = 0;
   return schemas.every((schema) => {
     const { properties, pattern, allOf, anyOf, oneOf, prefixItems } = schema;
     const keywords = Object.keys(schema);
     const names = Object.keys(mapOf(properties));
     parts += keywords.length + names.length;
     for (const members of [allOf, anyOf, oneOf, prefixItems]) parts += listOf(members).length;
-    for (const name of names) nameCharacters += name.length;
     return (
       parts <= MAX_PARTS &&
-      nameCharacters <= MAX_NAME_CHARACTERS &&
       keywords.every((keyword) => STANDS_ALONE.has(keyword) || isAnnotation(keyword)) &&
       !names.some((name) => HALF_PAIR.test(name)) &&
       (pattern === undefined || parses(pattern))

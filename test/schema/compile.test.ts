@@ -6,8 +6,6 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { Invalid } from '../../src/runtime/check.js';
 import { compileSchema } from '../../src/schema/compile.js';
-import { everySchemaIn } from '../../src/schema/keywords.js';
-import { isSureToCompile } from '../../src/schema/sure-to-compile.js';
 import { open } from '../tools/harness.js';
 
 const tree = Type.Recursive((self) => Type.Object({ kids: Type.Array(self) }));
@@ -123,14 +121,6 @@ test('a schema that cannot be compiled is refused at once, never when its first 
     return [compiled.validate({ a: ['a'] }).ok];
   });
   expect(new Set(verdicts)).toEqual(new Set([true, false]));
-});
-
-// Ajv takes seconds and a gigabyte to fail on the long one, so this asks only whether it would be put off.
-test('a schema whose names could make its code too long for a string is compiled at once', () => {
-  const leaf = { type: 'string', minLength: 1, maxLength: 3, enum: ['a'] };
-  const properties = Object.fromEntries(Array.from({ length: 97 }, (_, at) => [`p${at}`, leaf]));
-  const waits = (name) => isSureToCompile(everySchemaIn({ properties: { [name]: { properties } } }));
-  expect([waits('漢'), waits('漢'.repeat(200_000))]).toEqual([true, false]);
 });
 
 test('issues say where and what to mend', () => {

@@ -15,6 +15,8 @@ const chain = (count, link = (next) => next) => ({
   $defs: named(count, (at) => (at === count - 1 ? { type: 'string' } : link(ref(at + 1)))),
 });
 
+const under = (keyword, length, inner) => ({ type: 'object', [keyword]: { ['n'.repeat(length)]: inner } });
+
 test.each([
   ['schemas', wide(100, () => wide(50)), /over 5000 schemas/],
   ['properties', wide(1001), /over 1000 properties/],
@@ -32,6 +34,17 @@ test.each([
     /over 200 levels/,
   ],
   ['checks of one value', chain(50, (next) => ({ allOf: [next, next] })), /apply to one value/],
+  ['checks under a long name', under('properties', 21_000, wide(100)), /names that lead/],
+  [
+    'checks under a long pattern',
+    under('patternProperties', 21_000, { anyOf: [wide(100, () => false)] }),
+    /names that lead/,
+  ],
+  [
+    'dependents under a long name',
+    under('properties', 21_000, { dependentRequired: named(50, () => ['a']) }),
+    /names that lead/,
+  ],
 ])('a schema with too many %s is refused by name, before any request', async (_, schema, message) => {
   const refusal = { code: 'request_too_large', message: expect.stringMatching(message) };
   const { client, provider } = scripted();
@@ -45,6 +58,7 @@ test.each([
 test.each([
   ['wide', wide(1000)],
   ['deep', chain(198)],
+  ['long in its names', { ...wide(1), allOf: [under('properties', 19_000, wide(100))] }],
   [
     'full of references to one type',
     { ...wide(1000, (at) => (at ? ref(0) : { type: 'string' })), $defs: { n0: wide(100) } },
