@@ -68,7 +68,7 @@ export class PostgresDriver implements Driver {
     const execute = (statement: Sql): Promise<PostgresResult> =>
       this.#borrow(signal, (client) => this.#execute(client, statement));
     const query = async (statement: Sql): Promise<Row[]> => (await execute(statement)).rows as Row[];
-    const write = async (statement: Sql): Promise<boolean> => (await execute(statement)).rowCount !== 0;
+    const write = async (statement: Sql): Promise<boolean> => ((await execute(statement)).rowCount ?? 0) > 0;
     return {
       query,
       write,
