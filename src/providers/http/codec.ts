@@ -13,7 +13,7 @@ export interface Decoder {
   whole(body: JsonObject): void;
   /** One event of a stream. */
   frame(data: JsonObject): void;
-  /** What `frame` would read of the commonest kind of event, without parsing it. See plain-frames.ts. */
+  /** What `frame` would read of the commonest kinds of event, without parsing it. See plain-frames.ts. */
   readonly plainFrame?: (frame: string) => JsonObject | undefined;
   /** The reply is over, and its result is about to be built. */
   end?(): void;
