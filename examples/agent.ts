@@ -1,7 +1,7 @@
 // An agent looks up an order, waits for a refund to be approved, and streams a typed answer.
 import assert from 'node:assert/strict';
-import { Type } from '@sinclair/typebox';
-import Database from 'libsql';
+import { Type } from 'typebox';
+import { DatabaseSync } from 'node:sqlite';
 import { createAgent } from 'sluice-ai/agent';
 import { sqliteStore } from 'sluice-ai/store';
 import { createScriptedProvider } from 'sluice-ai/testing';
@@ -33,7 +33,7 @@ const refund = defineTool({
 });
 
 // With a file or PostgreSQL, any other process could resume the run.
-const db = new Database(':memory:');
+const db = new DatabaseSync(':memory:');
 const agent = createAgent({
   provider,
   instructions: 'You help customers with their orders.',

@@ -1,6 +1,6 @@
 // Typed output under a budget: a repair, a stream and a refusal. A scripted provider plays the model.
 import assert from 'node:assert/strict';
-import { Type } from '@sinclair/typebox';
+import { Type } from 'typebox';
 import { createStructuredClient, StructuredResponseError } from 'sluice-ai/structured';
 import { createScriptedProvider } from 'sluice-ai/testing';
 

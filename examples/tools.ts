@@ -1,5 +1,5 @@
 // Runs tools for a signed-in user, and shows the outcomes. It needs no key: npx tsx examples/tools.ts
-import { Type } from '@sinclair/typebox';
+import { Type } from 'typebox';
 import { createToolExecutor, defineTool, ToolRefusal } from 'sluice-ai/tools';
 
 const users = new Map([['token-1', { tenant: 'acme', subject: 'alice' }]]);

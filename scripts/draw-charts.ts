@@ -119,14 +119,12 @@ function draw(machine: AnyStateMachine): string {
   const graph = graphOf(machine);
   const { objects } = viz.renderJSON(graph) as { objects: Record<string, string>[] };
   const badges = objects.filter(({ name }) => name! in machine.states).map(badgeFor);
-  return (
-    viz
-      .renderString(graph, { format: 'svg_inline' })
-      .replaceAll(/<!--[^]*?-->\n|<title>.*<\/title>\n| xml:space="preserve"/g, '')
-      // All the drawings share one page, where ids would clash.
-      .replaceAll(/ id="(\w+)"/g, (_, id: string) => (id in machine.states ? ` data-state="${id}"` : ''))
-      .replace(/<\/g>\n<\/svg>/, (end) => badges.join('') + end)
-  );
+  return viz
+    .renderString(graph, { format: 'svg_inline' })
+    .replaceAll(/<!--[^]*?-->\n|<title>.*<\/title>\n| xml:space="preserve"/g, '')
+    // All the drawings share one page, where ids would clash.
+    .replaceAll(/ id="(\w+)"/g, (_, id: string) => (id in machine.states ? ` data-state="${id}"` : ''))
+    .replace(/<\/g>\n<\/svg>/, (end) => badges.join('') + end);
 }
 
 const drawings = Object.values<unknown>(machines)

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { defineProvider, type Message, type Part } from 'sluice-ai';
 import { describe, expect, test } from 'vitest';
 import { failureOf, OPENAI_CHAT, PROTOCOLS, setUp } from './support/protocols.js';
@@ -166,7 +166,7 @@ test.each([
 
 test("a file's text cannot break out of its wrapper", async () => {
   const texts = fc.string({ unit: fc.constantFrom('`', '```', '\n', '\r', ' ', '~~~', 'a'), maxLength: 20 });
-  const property = fc.asyncProperty(texts, async (text) => {
+  const property = fc.property(texts, async (text) => {
     const [, fence, inside] = /^File: notes\.md\n(`{3,})\n(.*)\n\1$/s.exec(await asText({ ...file, text }))!;
     expect(inside).toBe(text);
     expect(text).not.toContain(fence);

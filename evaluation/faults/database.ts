@@ -17,7 +17,7 @@ export interface Database {
 }
 
 export function sqlite(directory: string): Database {
-  const address = { driver: 'libsql', path: join(directory, 'store.db') };
+  const address = { driver: 'node:sqlite', path: join(directory, 'store.db') };
   return { ...connect(address), name: 'SQLite', address };
 }
 

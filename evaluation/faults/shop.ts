@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Type } from '@sinclair/typebox';
+import { Type } from 'typebox';
 import { createAgent, type AgentEvent, type Decision } from 'sluice-ai/agent';
 import { createToolExecutor, defineTool } from 'sluice-ai/tools';
 import { needsApproval, RUN_LEASE_MS, TENANT } from './protocol.js';

@@ -1,7 +1,7 @@
 // What a new user writes after reading the manual. scripts/check-install compiles it as an ES module and as
 // CommonJS. Its exports are there so that their types must be named in a declaration file.
 import assert from 'node:assert/strict';
-import Database from 'libsql';
+import { DatabaseSync } from 'node:sqlite';
 import { createOpenAICompatibleProvider, createRegistry, withRetry } from 'sluice-ai';
 import { createAgent, defineOutput } from 'sluice-ai/agent';
 import { sqliteStore } from 'sluice-ai/store';
@@ -52,7 +52,7 @@ async function main(): Promise<void> {
   // @ts-expect-error The object is typed by its schema.
   assert.equal(data.owner, undefined);
 
-  const database = new Database(':memory:');
+  const database = new DatabaseSync(':memory:');
   const desk = await openDesk(database);
   const paused = await desk.run('Refund my order.', { principal });
   assert(paused.status === 'paused');

@@ -1,7 +1,7 @@
 // One database holds Sluice's tables and the desk's own: PostgreSQL if DATABASE_URL is set, otherwise SQLite.
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import Sqlite from 'libsql';
+import { DatabaseSync } from 'node:sqlite';
 import pg from 'pg';
 import { postgresStore, sqliteStore, type Store } from 'sluice-ai/store';
 
@@ -23,11 +23,11 @@ async function openPostgres(connectionString: string): Promise<Database> {
 }
 
 async function openSqlite(path: string): Promise<Database> {
-  const handle = new Sqlite(path);
+  const handle = new DatabaseSync(path);
   return {
     name: `SQLite, in ${path}`,
     store: await sqliteStore(handle),
-    query: async (sql, ...values) => handle.prepare(sql.replaceAll('$', '?')).all(values) as never[],
+    query: async (sql, ...values) => handle.prepare(sql.replaceAll('$', '?')).all(...values) as never[],
     close: () => handle.close(),
   };
 }

@@ -1,8 +1,8 @@
+import { randomUUIDv7 } from 'node:crypto';
 import { budget } from '../budget/budget.js';
 import { requestId } from '../calls/options.js';
 import { abortSignal, anything, list, read, shape } from '../runtime/check.js';
 import { identifier, principal } from '../runtime/principal.js';
-import { orderedId } from '../store/ordered-id.js';
 import { readDecisions } from './decisions.js';
 import type { RunRequest } from './opening.js';
 import { inboxOf } from './pending.js';
@@ -23,7 +23,8 @@ export function newRunRequest(settings: AgentSettings, input: unknown, given: un
   const { history = [], ...options } = read(runOptions, given ?? {}, 'options', 'invalid_request');
   const added = typeof input === 'string' ? [{ role: 'user', content: input }] : input;
   const messages = settings.readMessages(Array.isArray(added) ? history.concat(added) : added);
-  return { settings, runId: orderedId(), from: { messages }, options };
+  // An id that sorts by time goes to the end of a store's index. A random one would add a page to each commit.
+  return { settings, runId: randomUUIDv7(), from: { messages }, options };
 }
 
 export const resumeRequest = (

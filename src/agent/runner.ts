@@ -135,8 +135,7 @@ export class Runner {
       outcome.reject(toAiError(thrown));
       return undefined;
     }
-    const tasks = this.#live.get(runId) ?? new Set();
-    this.#live.set(runId, tasks.add(task));
+    const tasks = this.#live.getOrInsert(runId, new Set()).add(task);
     task.scope.root.whenEnded(() => tasks.delete(task) && tasks.size === 0 && this.#live.delete(runId));
     task.start();
     return task;

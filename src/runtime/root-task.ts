@@ -14,8 +14,7 @@ class SignalWatch extends Roster<Task> {
 const watches = new WeakMap<AbortSignal, SignalWatch>();
 
 function watch(signal: AbortSignal, task: Task): Entry<Task> {
-  let tasks = watches.get(signal);
-  if (!tasks) watches.set(signal, (tasks = new SignalWatch()));
+  const tasks = watches.getOrInsertComputed(signal, () => new SignalWatch());
   if (tasks.size === 0) signal.addEventListener('abort', tasks);
   return tasks.add(task);
 }

@@ -89,11 +89,7 @@ export function canonical(value: Json): string {
 /** Remembers a pure function's result for as long as its argument lives. */
 export function byIdentity<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
   const results = new WeakMap<Key, Result>();
-  return (key) => {
-    let result = results.get(key);
-    if (result === undefined) results.set(key, (result = compute(key)));
-    return result;
-  };
+  return (key) => results.getOrInsertComputed(key, compute);
 }
 
 /** A value's type as `type` names it. An integer is a `number`. */

@@ -1,6 +1,7 @@
-import type { Static, TSchema } from '@sinclair/typebox';
+import type { Static } from 'typebox';
 import { Invalid, isRecord, type Check } from '../runtime/check.js';
 import { jsonObject, type JsonObject } from '../runtime/json.js';
+import { byIdentity } from './keywords.js';
 import { freeze, snapshotOf } from './snapshot.js';
 
 /** The part of Standard Schema 1 that Sluice uses. zod, valibot and arktype schemas are all of this type. */
@@ -19,6 +20,9 @@ export interface SchemaPair<Output = unknown> {
   readonly validator: StandardSchema<Output>;
 }
 
+/** TypeBox's own `TSchema` is any object at all. */
+type TypeBoxSchema = { '~kind': string } | { '~unsafe': unknown };
+
 /** A TypeBox schema, plain JSON Schema, a Standard Schema that can give its JSON Schema, or a pair. */
 export type Schema = StandardSchema | SchemaPair | object;
 
@@ -28,7 +32,7 @@ export type Infer<S> =
     ? Output
     : S extends SchemaPair<infer Output>
       ? Output
-      : S extends TSchema
+      : S extends TypeBoxSchema
         ? Static<S>
         : unknown;
 
@@ -48,9 +52,6 @@ export const isStandardSchema = (value: unknown): value is StandardSchema =>
 export const isSchemaPair = (value: unknown): value is SchemaPair =>
   isRecord(value) && 'jsonSchema' in value && isStandardSchema(value.validator);
 
-// Standard Schemas never change, and converting one costs more than a whole request.
-const converted = new WeakMap<StandardSchema, JsonObject>();
-
 function convert(schema: StandardSchema): JsonObject {
   const { jsonSchema } = schema['~standard'];
   if (!jsonSchema) throw new Invalid('cannot give its JSON Schema. Pass { jsonSchema, validator }');
@@ -64,10 +65,11 @@ function convert(schema: StandardSchema): JsonObject {
   return freeze(jsonObject(described));
 }
 
+// Standard Schemas never change, and converting one costs more than a whole request.
+const convertOnce = byIdentity(convert);
+
 /** The JSON Schema of any kind of schema. It loads no validator. */
 export const jsonSchemaOf: Check<JsonObject> = (schema) => {
   if (!isStandardSchema(schema)) return snapshotOf(isSchemaPair(schema) ? schema.jsonSchema : schema);
-  let described = converted.get(schema);
-  if (!described) converted.set(schema, (described = convert(schema)));
-  return described;
+  return convertOnce(schema);
 };

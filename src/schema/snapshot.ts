@@ -1,6 +1,6 @@
-import { isRecord, record } from '../runtime/check.js';
+import { Invalid, isRecord, record } from '../runtime/check.js';
 import { jsonObject, toJsonText, type Json, type JsonObject } from '../runtime/json.js';
-import { byIdentity } from './keywords.js';
+import { byIdentity, everySchemaIn } from './keywords.js';
 
 export function freeze<T extends Json>(value: T): T {
   if (typeof value === 'object' && value !== null) Object.values(value).forEach(freeze);
@@ -31,6 +31,15 @@ export function isUnchanged(given: unknown, copy: Json | undefined): boolean {
   return isRecord(copy) && isRecord(given) && sameFields(given, copy);
 }
 
+/** TypeBox hides a refinement in a field that no copy has, so it would go unchecked. */
+function refuseRefinements(given: JsonObject): void {
+  if (everySchemaIn(given).some((schema) => '~refine' in schema))
+    throw new Invalid(
+      'uses Type.Refine, which JSON Schema cannot state. Use keywords, or zod',
+      'unsupported',
+    );
+}
+
 const snapshots = new WeakMap<object, JsonObject>();
 
 /** A frozen copy of a host's plain schema: the same one until the host changes it, so that work on it is cached. */
@@ -39,6 +48,7 @@ export function snapshotOf(value: unknown): JsonObject {
   const known = snapshots.get(given);
   if (known && isUnchanged(given, known)) return known;
   const copy = freeze(jsonObject(given));
+  refuseRefinements(given as JsonObject);
   snapshots.set(given, copy).set(copy, copy);
   return copy;
 }

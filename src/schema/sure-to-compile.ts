@@ -16,9 +16,6 @@ const STANDS_ALONE = new Set(
 const MAX_SCHEMAS = 100;
 const MAX_PARTS = 500;
 
-/** Ajv writes each property's name into a URI, which cannot hold half a surrogate pair. */
-const HALF_PAIR = /\p{Surrogate}/u;
-
 function parses(pattern: Json): boolean {
   try {
     return !!toRegExp(pattern as string);
@@ -40,7 +37,8 @@ export function isSureToCompile(schemas: readonly JsonObject[]): boolean {
     return (
       parts <= MAX_PARTS &&
       keywords.every((keyword) => STANDS_ALONE.has(keyword) || isAnnotation(keyword)) &&
-      !names.some((name) => HALF_PAIR.test(name)) &&
+      // Ajv writes each name into a URI, which cannot hold half a surrogate pair.
+      names.every((name) => name.isWellFormed()) &&
       (pattern === undefined || parses(pattern))
     );
   });

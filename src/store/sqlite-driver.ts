@@ -176,8 +176,7 @@ export class SqliteDriver implements Driver {
   }
 
   #execute<T>({ text, values }: Rendered, use: Use<T>): T {
-    let statement = this.#prepared.get(text);
-    if (!statement) this.#prepared.set(text, (statement = this.#db.prepare(text)));
+    const statement = this.#prepared.getOrInsertComputed(text, () => this.#db.prepare(text));
     try {
       return use(statement, values);
     } catch (thrown) {

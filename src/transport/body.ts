@@ -10,15 +10,12 @@ export class BadReply extends Error {
   }
 }
 
-/** A decoder for `decodeUtf8`. It drops a byte order mark. */
-export const strictUtf8 = (): InstanceType<typeof TextDecoder> => new TextDecoder('utf-8', { fatal: true });
+/** It drops a byte order mark. */
+export const strictUtf8 = new TextDecoder('utf-8', { fatal: true });
 
-const wholeBodies = strictUtf8();
-export const MORE_TO_COME = { stream: true };
-
-export function decodeUtf8(bytes: Uint8Array, decoder = wholeBodies, options?: typeof MORE_TO_COME): string {
+export function decodeUtf8(bytes: Uint8Array, decoder = strictUtf8): string {
   try {
-    return decoder.decode(bytes, options);
+    return decoder.decode(bytes);
   } catch {
     throw new BadReply('malformed_reply', 'sent bytes that are not UTF-8');
   }

@@ -27,8 +27,11 @@ export const borrowed = (dispatcher: Dispatcher): Connections => ({
 export class OwnConnections implements Connections {
   readonly #origin: string;
   readonly #idle: Dispatcher[] = [];
-  /** Shared, so that a new connection can resume the TLS session of another. */
-  readonly #connector = buildConnector({});
+  /**
+   * Shared, so that a new connection can resume the TLS session of another. A connection carries one exchange at a
+   * time, so HTTP/2 would only add its cost.
+   */
+  readonly #connector = buildConnector({ allowH2: false });
   /** Each client's latest socket, because destroying a client leaves one that is still connecting. */
   readonly #open = new Map<Dispatcher, Socket | undefined>();
   readonly #closing = new Set<Promise<unknown>>();

@@ -5,17 +5,19 @@ import {
   type EventSourceParser,
   type ParseError,
 } from 'eventsource-parser';
-import { BadReply, decodeUtf8, MORE_TO_COME, strictUtf8 } from './body.js';
+import { BadReply, decodeUtf8, joinChunks } from './body.js';
 
 const MAX_STRAY_CHARACTERS = 65_536;
-const LF = 0x0a;
-const CR = 0x0d;
+const FIELD_NAME = 'data: '.length;
+
+/** The parser drops the byte order mark that starts a stream. Any other is text. */
+const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+
+const endsLine = (byte: number): boolean => byte === 0x0a || byte === 0x0d;
 
 function* linesOf(bytes: Uint8Array): Generator<Uint8Array> {
-  let start = 0;
-  for (let at = 0; at < bytes.length; at++)
-    if (bytes[at] === LF || bytes[at] === CR) yield bytes.subarray(start, (start = at + 1));
-  yield bytes.subarray(start);
+  for (let start = 0, at = 0; at < bytes.length; at++)
+    if (endsLine(bytes[at]!)) yield bytes.subarray(start, (start = at + 1));
 }
 
 /** What was left over when an event stream's body ended. */
@@ -26,13 +28,16 @@ export interface Remainder {
   readonly stray: string;
 }
 
-/** Turns bytes into server-sent events. It throws `BadReply`, and lets through what `onFrame` throws. */
+/**
+ * Turns bytes into server-sent events. It throws `BadReply`, and lets through what `onFrame` throws.
+ * The parser is given only whole lines, because it forgets a stray one that comes in pieces.
+ */
 export class SseReader {
-  readonly #decoder = strictUtf8();
   readonly #parser: EventSourceParser;
   readonly #maxFrameBytes: number;
   #onFrame: (frame: EventSourceMessage) => void;
-  #lastCharacter = '\n';
+  readonly #unfinished: Uint8Array[] = [];
+  #unfinishedBytes = 0;
   #stray = '';
 
   /** `onRetry` hears of the `retry` field, which belongs to no frame. */
@@ -44,8 +49,8 @@ export class SseReader {
     this.#maxFrameBytes = maxFrameBytes;
     this.#onFrame = onFrame;
     this.#parser = createParser({
-      // The parser counts characters, and the name of an unfinished field too. `#frame` applies the exact bound.
-      maxBufferSize: maxFrameBytes + 'data: '.length,
+      // The parser counts characters. `#frame` applies the exact bound.
+      maxBufferSize: maxFrameBytes,
       onEvent: (frame) => this.#frame(frame),
       onRetry: (delayMs) => onRetry?.(delayMs),
       onError: (error) => this.#error(error),
@@ -53,31 +58,34 @@ export class SseReader {
   }
 
   push(bytes: Uint8Array): void {
-    if (isUtf8(bytes)) return this.#read(bytes);
-    // A character is split or invalid. The frames ahead of it count either way, as they would in a read of their own.
-    for (const line of linesOf(bytes)) this.#read(line);
+    const end = bytes.findLastIndex(endsLine) + 1;
+    if (end > 0) this.#readThrough(end === bytes.length ? bytes : bytes.subarray(0, end));
+    if (end === bytes.length) return;
+    this.#unfinished.push(bytes.subarray(end));
+    this.#unfinishedBytes += bytes.length - end;
+    if (this.#unfinishedBytes > FIELD_NAME + this.#maxFrameBytes) throw this.#tooLarge();
   }
 
   end(): Remainder {
     let frame: EventSourceMessage | undefined;
-    const midLine = !'\r\n'.includes(this.#lastCharacter);
+    // It may stop inside a character.
+    const line = Buffer.concat(this.#unfinished).toString();
     this.#onFrame = ({ event, data }) => {
-      if (midLine || event || data) frame = { event, data: data.slice(0, -1) };
+      if (line || event || data) frame = { event, data: data.slice(0, -1) };
     };
-    if (midLine) this.#parser.feed('\n');
+    if (line) this.#parser.feed(`${line}\n`);
     const stray = this.#stray;
     // The parser drops a frame that has no data yet, so an empty line of data is added, and taken off above.
     this.#parser.feed('data:\n\n');
     return { frame, stray };
   }
 
-  #read(bytes: Uint8Array): void {
-    const text = decodeUtf8(bytes, this.#decoder, MORE_TO_COME);
-    if (text === '') return;
-    // The parser holds back a final CR to see whether LF follows, which would hold back its frame too.
-    const rest = this.#lastCharacter === '\r' && text[0] === '\n' ? text.slice(1) : text;
-    this.#lastCharacter = text.at(-1)!;
-    this.#parser.feed(this.#lastCharacter === '\r' ? `${rest}\n` : rest);
+  #readThrough(last: Uint8Array): void {
+    const lines = this.#unfinishedBytes === 0 ? last : joinChunks([...this.#unfinished.splice(0), last]);
+    this.#unfinishedBytes = 0;
+    if (isUtf8(lines)) return this.#parser.feed(decodeUtf8(lines, utf8));
+    // The frames ahead of the bad bytes count, as they would in a read of their own.
+    for (const line of linesOf(lines)) this.#parser.feed(decodeUtf8(line, utf8));
   }
 
   #frame(frame: EventSourceMessage): void {

@@ -15,7 +15,7 @@ function kindOf(mediaType: string): MediaKind {
 
 function decode(bytes: Buffer): string {
   try {
-    return strictUtf8().decode(bytes);
+    return strictUtf8.decode(bytes);
   } catch {
     throw new Invalid('is a text file in another encoding. Save it as UTF-8', 'unsupported');
   }

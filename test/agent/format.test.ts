@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { AiError } from 'sluice-ai';
 import { describe, expect, test } from 'vitest';
 import { failureOf } from '../support/protocols.js';
@@ -139,7 +139,7 @@ describe.each(STORES)('$name', ({ create }) => {
     const endings = new Set();
 
     await fc.assert(
-      fc.asyncProperty(mutation.map(mutated), async (state) => {
+      fc.property(mutation.map(mutated), async (state) => {
         const ending = await resumeFrom(state).catch((error) => error);
         const { status, code, messages } = ending;
         endings.add(status ?? code);

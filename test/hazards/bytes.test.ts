@@ -112,8 +112,7 @@ describe.each(ROUTES)('$protocol over $via', (row) => {
   test('a body that does not decompress is a malformed reply', async () => {
     const { provider, server } = await setUp(row);
     for (const encoding of ['gzip', 'br']) {
-      // Held open, since Node 20's own fetch never settles a read if such a body ends first.
-      server.enqueue({ raw: buffered, headers: { 'content-encoding': encoding }, stall: { afterDeltas: 1 } });
+      server.enqueue({ raw: buffered, headers: { 'content-encoding': encoding } });
       expect(await failureOf(provider.chat('Hello'))).toMatchObject({ code: 'malformed_reply' });
     }
   });

@@ -97,12 +97,18 @@ describe.each(PROTOCOLS)('$protocol', (row) => {
 
 test('an error that Gemini sends as bare JSON at the end of a stream is classified', async () => {
   const row = PROTOCOLS.find((each) => each.protocol === 'gemini')!;
-  const { provider, server } = await setUp(row);
+  const { provider, server, another } = await setUp(row);
   const reply = renderReply('gemini', 'Hi');
   const bare = JSON.stringify({ error: { code: 503, message: 'Busy', status: 'UNAVAILABLE' } }, null, 2);
   for (const end of ['', '\n', '\n\n']) {
-    server.enqueue({ raw: { ...reply, body: reply.body + bare + end } });
+    const body = reply.body + bare + end;
+    server.enqueue({ raw: { ...reply, body } });
     expect(await failureOf(provider.stream('Hello'))).toMatchObject({ code: 'server_error' });
+    const bytes = Buffer.from(body)
+      .values()
+      .map((byte) => Uint8Array.of(byte));
+    const dripping = another({ fetch: async () => new Response(ReadableStream.from(bytes), reply) });
+    expect(await failureOf(dripping.stream('Hello'))).toMatchObject({ code: 'server_error' });
   }
 });
 

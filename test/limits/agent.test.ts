@@ -1,4 +1,4 @@
-import Database from 'libsql';
+import { DatabaseSync } from 'node:sqlite';
 import { sqliteStore } from 'sluice-ai/store';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { approve, calls, gate, OSLO, principal, setUp, tool, WEATHER } from '../agent/harness.js';
@@ -35,8 +35,8 @@ test.each([
   [30 * MINUTE_MS - 1, 'completed'],
   [30 * MINUTE_MS, 'timeout'],
 ])('a run has 30 minutes, not counting a pause: after %i ms it is %s', async (elapsedMs, outcome) => {
-  const database = new Database(':memory:');
-  onTestFinished(() => void database.close());
+  const database = new DatabaseSync(':memory:');
+  onTestFinished(() => database.close());
   const work = gate();
   const slow = tool('slow', {
     execution: 'requires-approval',

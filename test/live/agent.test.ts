@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import Libsql from 'libsql';
+import { DatabaseSync } from 'node:sqlite';
 import { createAgent } from 'sluice-ai/agent';
 import { sqliteStore } from 'sluice-ai/store';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -36,7 +36,7 @@ test('a typed run calls a tool, waits for its approval, and streams its output',
     headers: { connection: 'close' },
     fetch: pacedFetch,
   });
-  const db = new Libsql(':memory:');
+  const db = new DatabaseSync(':memory:');
   onTestFinished(() => provider.close().finally(() => db.close()));
   const handler = vi.fn((_context, args) => `Booked ${args.city}.`);
   const agent = createAgent({

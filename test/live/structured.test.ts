@@ -1,5 +1,5 @@
-import { Type, type TSchema } from '@sinclair/typebox';
-import { Value } from '@sinclair/typebox/value';
+import { Type, type TSchema } from 'typebox';
+import { Value } from 'typebox/value';
 import { createOpenAICompatibleProvider } from 'sluice-ai';
 import { createStructuredClient, StructuredResponseError } from 'sluice-ai/structured';
 import { expect, onTestFinished, test } from 'vitest';
@@ -29,7 +29,10 @@ const SCHEMAS: Record<string, [schema: object, twin?: TSchema]> = {
   'TypeBox, unique items': [
     closed({ tags: Type.Array(oneOf('a', 'b', 'c'), { minItems: 2, maxItems: 2, uniqueItems: true }) }),
   ],
-  'zod, short string': [z.object({ code: z.string().max(2) }), closed({ code: Type.RegExp(/^.{0,2}$/su) })],
+  'zod, short string': [
+    z.object({ code: z.string().max(2) }),
+    closed({ code: Type.String({ pattern: '^[^]{0,2}$' }) }),
+  ],
   'zod, tagged union': [
     z.discriminatedUnion('kind', [
       z.object({ kind: z.literal('dot'), r: zodDigit }),

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { AiError } from 'sluice-ai';
 import { createMcpToolHandler, listMcpTools, ToolRefusal } from 'sluice-ai/tools';
 import { expect, test } from 'vitest';
@@ -65,7 +65,7 @@ test.each([OLD, NEW])(
     const server = await mcpServer(revision, script);
     const seen = new Set();
     await fc.assert(
-      fc.asyncProperty(mutations, async (mutation) => {
+      fc.property(mutations, async (mutation) => {
         script[mutation.step] = (turn) => mutated(turn, mutation);
         const before = server.all('tools/call').length;
         const handler = createMcpToolHandler({ ...server.options, toolName: 'a' });

@@ -10,7 +10,7 @@ import { runModel } from './run-model.js';
 import { toolModel } from './tool-model.js';
 
 async function useDatabase() {
-  const db = connect({ driver: 'libsql', path: ':memory:' });
+  const db = connect({ driver: 'node:sqlite', path: ':memory:' });
   onTestFinished(() => db.close());
   return { db, store: await db.open() };
 }

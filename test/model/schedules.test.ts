@@ -1,5 +1,5 @@
 import { getEventListeners } from 'node:events';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { withCircuitBreaker, withConcurrencyLimit, withFallback, withRateLimit, withRetry } from 'sluice-ai';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { findLeaks } from '../support/leaks.js';
@@ -137,7 +137,7 @@ test('the invariants hold under any schedule, through any stack of policies', as
   onTestFinished(() => warn.mockRestore());
 
   await fc.assert(
-    fc.asyncProperty(schedule, (each) => play(each)),
+    fc.property(schedule, (each) => play(each)),
     { seed: 2, numRuns: 300 },
   );
 
@@ -145,7 +145,7 @@ test('the invariants hold under any schedule, through any stack of policies', as
 });
 
 test('no prompt, answer, request id or key reaches an inspector or an error', async () => {
-  const property = fc.asyncProperty(schedule, async (each) => {
+  const property = fc.property(schedule, async (each) => {
     const events = [];
     const atRest = (calls) =>
       expect(findLeaks([...events.splice(0), ...calls.map(({ error }) => error)], [MARKER])).toEqual([]);

@@ -2,11 +2,7 @@ import { inspect } from 'node:util';
 import { context, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-hooks';
 import { MeterProvider, MetricReader } from '@opentelemetry/sdk-metrics';
-import {
-  BasicTracerProvider,
-  InMemorySpanExporter,
-  SimpleSpanProcessor,
-} from '@opentelemetry/sdk-trace-base';
+import { TracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace';
 import { createRegistry, withRetry } from 'sluice-ai';
 import { createAgent } from 'sluice-ai/agent';
 import { openTelemetry } from 'sluice-ai/otel';
@@ -25,7 +21,7 @@ class OnDemandReader extends MetricReader {
 
 async function traced(script: Script, row = OPENAI_CHAT, options = {}) {
   const exporter = new InMemorySpanExporter();
-  const tracerProvider = new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] });
+  const tracerProvider = new TracerProvider({ spanProcessors: [new SimpleSpanProcessor({ exporter })] });
   const reader = new OnDemandReader();
   const registry = createRegistry({
     telemetry: openTelemetry({ tracerProvider, meterProvider: new MeterProvider({ readers: [reader] }) }),

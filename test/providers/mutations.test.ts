@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { AiProviderError, createRegistry } from 'sluice-ai';
 import { createScriptedServer } from 'sluice-ai/testing';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -186,7 +186,7 @@ describe.each(PROTOCOLS)('$protocol', (row) => {
       );
       const seen = new Set();
 
-      const property = fc.asyncProperty(mutations(row.protocol), async (steps) => {
+      const property = fc.property(mutations(row.protocol), async (steps) => {
         const texts = mutated(documents, steps);
         const outcome = await (
           stream

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { AiError } from 'sluice-ai';
 import { renderReply } from 'sluice-ai/testing';
 import { expect, test } from 'vitest';
@@ -65,7 +65,7 @@ test.each(PROTOCOLS.filter((row) => row.protocol in LAYOUTS))(
     const splice = fc.tuple(fc.nat(), fc.nat(2), fc.constantFrom(...SPLICES));
     const seen = { read: 0, refused: 0 };
     await fc.assert(
-      fc.asyncProperty(
+      fc.property(
         fc.constantFrom(...LAYOUTS[row.protocol]!),
         fc.constantFrom(...REPLIES),
         fc.string({ unit: 'binary', maxLength: 20 }),

@@ -1,6 +1,6 @@
-import { Type } from '@sinclair/typebox';
+import { Type } from 'typebox';
 import { toJsonSchema, toStandardJsonSchema } from '@valibot/to-json-schema';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import * as v from 'valibot';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
@@ -8,8 +8,8 @@ import { Invalid } from '../../src/runtime/check.js';
 import { compileSchema } from '../../src/schema/compile.js';
 import { open } from '../tools/harness.js';
 
-const tree = Type.Recursive((self) => Type.Object({ kids: Type.Array(self) }));
-const linked = Type.Module({ A: Type.Object({ b: Type.Ref('B') }), B: Type.Integer() }).Import('A');
+const tree = Type.Cyclic({ Tree: Type.Object({ kids: Type.Array(Type.Ref('Tree')) }) }, 'Tree');
+const linked = Type.Cyclic({ A: Type.Object({ b: Type.Ref('B') }), B: Type.Integer() }, 'A');
 const word = v.pipe(v.string(), v.minLength(2));
 const draft7 = (schema) => structuredClone(z.toJSONSchema(schema, { target: 'draft-7' }));
 
@@ -82,7 +82,7 @@ test.each([
   [{ anyOf: [{ $ref: '#' }] }, /back to itself/],
   [{ $ref: '#/$defs/a', $defs: { a: { $ref: '#' } } }, /back to itself/],
   [JSON.parse('{"properties":{"__proto__":{"type":"null"}}}'), /__proto__/],
-  [Type.Date(), /not a valid JSON Schema/],
+  [Type.Undefined(), /not a valid JSON Schema/],
   [word, /jsonSchema, validator/],
   ['string', /must be an object/],
 ])('a schema that cannot be enforced is refused (%#)', (schema, message) => {
@@ -109,8 +109,8 @@ const { oddSchema } = fc.letrec((tie) => {
   return { oddSchema: fc.array(entry, { maxLength: 3 }).map(Object.fromEntries) };
 });
 
-test('a schema that cannot be compiled is refused at once, never when its first value comes', () => {
-  const verdicts = fc.sample(oddSchema, { seed: 1, numRuns: 2000 }).flatMap((schema) => {
+test('a schema that cannot be compiled is refused at once, never when its first value comes', async () => {
+  const verdicts = (await fc.sample(oddSchema, { seed: 1, numRuns: 2000 })).flatMap((schema) => {
     let compiled;
     try {
       compiled = compileSchema(schema);
@@ -121,6 +121,14 @@ test('a schema that cannot be compiled is refused at once, never when its first 
     return [compiled.validate({ a: ['a'] }).ok];
   });
   expect(new Set(verdicts)).toEqual(new Set([true, false]));
+});
+
+test('a refinement of TypeBox is refused, and not left unchecked', async () => {
+  const even = Type.Refine(Type.Integer(), (count) => count % 2 === 0);
+  await expect(open({ schema: Type.Object({ counts: Type.Array(even) }) })).rejects.toMatchObject({
+    code: 'unsupported',
+    message: expect.stringContaining('Type.Refine'),
+  });
 });
 
 test('issues say where and what to mend', () => {

@@ -1,4 +1,4 @@
-import { Type } from '@sinclair/typebox';
+import { Type } from 'typebox';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { compileSchema } from '../../src/schema/compile.js';
@@ -8,9 +8,7 @@ const described = (schema) => compileSchema(schema).jsonSchema;
 const accepts = (schema, value) => compileSchema(schema).validate(value).ok;
 const convert = (schema, dialect) => toDialect(wrapRoot(described(schema)).schema, dialect);
 const field = (schema, dialect) => convert(Type.Object({ a: schema }), dialect).properties.a;
-const tree = Type.Recursive((self) =>
-  Type.Object({ note: Type.Optional(Type.String()), kids: Type.Array(self) }),
-);
+const tree = Type.Object({ note: Type.Optional(Type.String()), kids: Type.Array(Type.This()) });
 const many = (count, schema) =>
   Type.Object(Object.fromEntries(Array.from({ length: count }, (_, n) => [`p${n}`, schema])));
 

@@ -1,5 +1,5 @@
 // These assertions are made by the compiler: `npx tsc` fails when one is wrong.
-import { Type } from '@sinclair/typebox';
+import { Type } from 'typebox';
 import { toJsonSchema, toStandardJsonSchema } from '@valibot/to-json-schema';
 import * as v from 'valibot';
 import { expectTypeOf, test } from 'vitest';
@@ -11,6 +11,8 @@ type Person = { name: string; age?: number | undefined };
 test('TypeBox gives its static type', () => {
   const schema = Type.Object({ name: Type.String(), age: Type.Optional(Type.Number()) });
   expectTypeOf<Infer<typeof schema>>().toEqualTypeOf<{ name: string; age?: number }>();
+  const stated = Type.Unsafe<'a' | 'b'>({ enum: ['a', 'b'] });
+  expectTypeOf<Infer<typeof stated>>().toEqualTypeOf<'a' | 'b'>();
 });
 
 test('zod gives its output, after transforms', () => {

@@ -1,5 +1,5 @@
-import { Type } from '@sinclair/typebox';
-import fc from 'fast-check';
+import { Type } from 'typebox';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { compileSchema } from '../../src/schema/compile.js';
@@ -38,7 +38,7 @@ const split = (text, sizes) => {
 };
 const sizes = fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1 });
 
-test('for any JSON and any split, each snapshot is a prefix of the final value and stays unchanged', () => {
+test('for any JSON and any split, each snapshot is a prefix of the final value and stays unchanged', async () => {
   const awkward = fc.string({
     unit: fc.constantFrom('a', '"', '\\', '\n', 'é', '😀', '\ufeff', '\ud83d', '\ude00'),
   });
@@ -49,7 +49,7 @@ test('for any JSON and any split, each snapshot is a prefix of the final value a
     (text) => text.replaceAll(/(?<!\\)\\u(d[89a-f]..)/g, (_, hex) => String.fromCharCode(parseInt(hex, 16))),
   ];
   const values = fc.oneof(fc.jsonValue({ stringUnit: 'binary' }), fc.dictionary(awkward, fc.array(awkward)));
-  fc.assert(
+  await fc.assert(
     fc.property(values, sizes, fc.constantFrom(...spellings), fc.nat(1), (value, lengths, spell, indent) => {
       const text = `${spell(JSON.stringify(value, null, indent))} `;
       const final = JSON.parse(text);
@@ -64,7 +64,7 @@ test('for any JSON and any split, each snapshot is a prefix of the final value a
   );
 });
 
-test('through unions, snapshots are prefixes of the unwrapped value without its stand-in nulls', () => {
+test('through unions, snapshots are prefixes of the unwrapped value without its stand-in nulls', async () => {
   const row = (tag, n) => z.object({ n, box: z.object({ n }), tag: z.literal(tag) });
   const schema = z.array(
     z.discriminatedUnion('tag', [row('optional', z.int().optional()), row('nullable', z.int().nullable())]),
@@ -73,7 +73,7 @@ test('through unions, snapshots are prefixes of the unwrapped value without its 
   const rows = fc.array(
     fc.record({ n, box: fc.record({ n }), tag: fc.constantFrom('optional', 'nullable') }),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(rows, sizes, (value, lengths) => {
       const final = dropNulls(value, compileSchema(schema).jsonSchema);
       const shown = snapshots(split(JSON.stringify({ value }), lengths), schema, {

@@ -1,10 +1,10 @@
-import Database from 'libsql';
+import { DatabaseSync } from 'node:sqlite';
 import { sqliteStore } from 'sluice-ai/store';
 import { createScriptedProvider } from 'sluice-ai/testing';
 import { expect, test } from 'vitest';
 
 test('on SQLite, a write that fails takes none of those beside it down, and leaves nothing half done', async () => {
-  const db = new Database(':memory:');
+  const db = new DatabaseSync(':memory:');
   const store = await sqliteStore(db);
   db.exec(`CREATE TRIGGER broken BEFORE INSERT ON sluice_holds WHEN NEW.account = 'bad'
     BEGIN SELECT RAISE(ABORT, 'broken'); END`);

@@ -1,5 +1,5 @@
 // These assertions are made by the compiler: `npx tsc` fails when one is wrong.
-import { Type } from '@sinclair/typebox';
+import { Type } from 'typebox';
 import { toJsonSchema, toStandardJsonSchema } from '@valibot/to-json-schema';
 import type { Provider } from 'sluice-ai';
 import type { StructuredClient } from 'sluice-ai/structured';

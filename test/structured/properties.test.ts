@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { AiProviderError, createRegistry, defineProvider, withFallback, withRetry } from 'sluice-ai';
 import { createStructuredClient } from 'sluice-ai/structured';
 import { setImmediate as turn } from 'node:timers/promises';
@@ -59,7 +59,7 @@ const reservedCost = (pricing) =>
 test('cost equals a BigInt oracle, also where doubles would round', async () => {
   let beyondDoubles = 0;
   await fc.assert(
-    fc.asyncProperty(prices(1e12), completeUsage(1e9), async (pricing, usage) => {
+    fc.property(prices(1e12), completeUsage(1e9), async (pricing, usage) => {
       const provider = defineProvider({
         name: 'local',
         capabilities,
@@ -180,7 +180,7 @@ async function play({ moves, pricings, limits, maxAttempts, stream }) {
 test('no sequence of usage reports, failures and cancels dispatches past a limit or loses a reservation', async () => {
   const endings = new Set();
   await fc.assert(
-    fc.asyncProperty(scenario, async (given) => {
+    fc.property(scenario, async (given) => {
       const { code = 'ok', ledger, sent, violations } = await play(given);
       const { maxRequests = Infinity, maxTotalTokens = Infinity, maxCostMicros = Infinity } = given.limits;
       const spent = { tokens: 0, costMicros: 0 };
@@ -230,34 +230,29 @@ test('for any JSON and any split, each snapshot is a prefix of the next and of t
   const sizes = fc.array(fc.integer({ min: 1, max: 12 }), { minLength: 1 });
   let snapshots = 0;
   await fc.assert(
-    fc.asyncProperty(
-      fc.jsonValue({ stringUnit: 'binary' }),
-      sizes,
-      fc.nat(1),
-      async (value, lengths, indent) => {
-        const whole = JSON.stringify({ value }, null, indent);
-        async function* send() {
-          for (let at = 0, piece = 0; at < whole.length; piece++)
-            yield whole.slice(at, (at += lengths[piece % lengths.length]));
-        }
-        const client = createStructuredClient({
-          provider: defineProvider({ name: 'local', capabilities, send }),
-        });
-        const seen = [];
-        for await (const event of client.stream('Go', { schema: {} })) {
-          const shown = event.type === 'final_result' ? event.data : event.value;
-          seen.push({ shown, text: JSON.stringify(shown) });
-        }
-        const data = seen.pop().shown;
+    fc.property(fc.jsonValue({ stringUnit: 'binary' }), sizes, fc.nat(1), async (value, lengths, indent) => {
+      const whole = JSON.stringify({ value }, null, indent);
+      async function* send() {
+        for (let at = 0, piece = 0; at < whole.length; piece++)
+          yield whole.slice(at, (at += lengths[piece % lengths.length]));
+      }
+      const client = createStructuredClient({
+        provider: defineProvider({ name: 'local', capabilities, send }),
+      });
+      const seen = [];
+      for await (const event of client.stream('Go', { schema: {} })) {
+        const shown = event.type === 'final_result' ? event.data : event.value;
+        seen.push({ shown, text: JSON.stringify(shown) });
+      }
+      const data = seen.pop().shown;
 
-        expect(data).toEqual(JSON.parse(whole).value);
-        for (const [at, { shown, text: then }] of seen.entries()) {
-          expect(JSON.stringify(shown)).toBe(then);
-          expect(isPrefix(shown, data) && isPrefix(shown, seen[at + 1]?.shown ?? data)).toBe(true);
-        }
-        snapshots += seen.length;
-      },
-    ),
+      expect(data).toEqual(JSON.parse(whole).value);
+      for (const [at, { shown, text: then }] of seen.entries()) {
+        expect(JSON.stringify(shown)).toBe(then);
+        expect(isPrefix(shown, data) && isPrefix(shown, seen[at + 1]?.shown ?? data)).toBe(true);
+      }
+      snapshots += seen.length;
+    }),
     { seed: 5, numRuns: 500 },
   );
   expect(snapshots).toBeGreaterThan(1500);

@@ -1,4 +1,4 @@
-import { Type } from '@sinclair/typebox';
+import { Type } from 'typebox';
 import { withFallback } from 'sluice-ai';
 import { createStructuredClient } from 'sluice-ai/structured';
 import { describe, expect, test } from 'vitest';
@@ -210,7 +210,7 @@ test('across vendors, each gets its own form of the schema and is counted at its
 
 test('a schema that one vendor cannot take is refused unsent, and a fallback passes it to one that can', async () => {
   const { server, registry, provider } = await setUp(PROTOCOLS[2], ['{"children":[{"children":[]}]}']);
-  const schema = Type.Recursive((node) => Type.Object({ children: Type.Array(node) }));
+  const schema = Type.Object({ children: Type.Array(Type.This()) });
   const error = await failureOf(createStructuredClient({ provider }).generate('Go', { schema }));
   expect(error).toMatchObject({ code: 'unsupported', effect: 'none', ledger: { requests: 0 } });
 

@@ -1,4 +1,4 @@
-import { Type } from '@sinclair/typebox';
+import { Type } from 'typebox';
 import { createRegistry } from 'sluice-ai';
 import { createStructuredClient } from 'sluice-ai/structured';
 import { createScriptedProvider } from 'sluice-ai/testing';

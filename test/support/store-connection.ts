@@ -1,13 +1,12 @@
+import { DatabaseSync } from 'node:sqlite';
 import Libsql from 'libsql';
 import pg from 'pg';
 import { postgresStore, sqliteStore } from 'sluice-ai/store';
 
 // This file is apart from stores.ts because child processes import it, and they cannot import vitest.
 
-export const nodeSqlite = process.getBuiltinModule('node:sqlite');
-
 function connectSqlite({ driver, path }) {
-  const handle = driver === 'libsql' ? new Libsql(path) : new nodeSqlite.DatabaseSync(path);
+  const handle = driver === 'libsql' ? new Libsql(path) : new DatabaseSync(path);
   handle.exec('PRAGMA busy_timeout = 5000');
   let open = true;
   return {

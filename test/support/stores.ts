@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { connect, nodeSqlite } from './store-connection.js';
+import { connect } from './store-connection.js';
 
 const POSTGRES_URL = process.env.SLUICE_TEST_POSTGRES_URL;
 
@@ -64,6 +64,6 @@ const kind = (name, makeAddress) => ({ name, create: async () => database(await 
 /** For `describe.each`. In a test: `const db = await create(); const store = await db.open();`. */
 export const STORES = [
   kind('libsql', () => sqliteFile('libsql')),
-  ...(nodeSqlite ? [kind('node:sqlite', () => sqliteFile('node:sqlite'))] : []),
+  kind('node:sqlite', () => sqliteFile('node:sqlite')),
   ...(POSTGRES_URL ? [kind('PostgreSQL', postgresSchema)] : []),
 ];

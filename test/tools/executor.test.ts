@@ -1,4 +1,4 @@
-import { Type } from '@sinclair/typebox';
+import { Type } from 'typebox';
 import { ToolRefusal } from 'sluice-ai/tools';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';

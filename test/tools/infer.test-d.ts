@@ -1,5 +1,5 @@
 // These assertions are made by the compiler: `npx tsc` fails when one is wrong.
-import { Type } from '@sinclair/typebox';
+import { Type } from 'typebox';
 import type { ChatOptions } from 'sluice-ai';
 import {
   createToolExecutor,

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { AiError } from 'sluice-ai';
 import { approvedOpenApiToolOperations, createToolExecutor, defineTool } from 'sluice-ai/tools';
 import { expect, test } from 'vitest';
@@ -364,7 +364,7 @@ test('thousands of operations with one operationId import, each with only the sc
   expect(operations.at(-1).schema.$defs).toEqual({ Text: { type: 'string' } });
 });
 
-test('a mutated document gives tools or an AiError, and never an error if nothing is approved', () => {
+test('a mutated document gives tools or an AiError, and never an error if nothing is approved', async () => {
   const holdersIn = (value) =>
     Object(value) === value ? [value, ...Object.values(value).flatMap(holdersIn)] : [];
   const key = fc.constantFrom(
@@ -392,7 +392,7 @@ test('a mutated document gives tools or an AiError, and never an error if nothin
   const mutation = fc.tuple(fc.nat(), fc.oneof(fc.nat(), key), value);
   const seen = { imported: 0, refused: 0 };
 
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(mutation, { minLength: 1, maxLength: 4 }), (mutations) => {
       const document = library();
       for (const [at, which, replacement] of mutations) {

@@ -1,4 +1,4 @@
-import Sqlite from 'libsql';
+import { DatabaseSync } from 'node:sqlite';
 import { createRegistry } from 'sluice-ai';
 import { createAgent, defineOutput, OutputRetry } from 'sluice-ai/agent';
 import { sqliteStore } from 'sluice-ai/store';
@@ -21,7 +21,7 @@ async function backend({
   output,
   authorize = () => true,
 } = {}) {
-  const store = await sqliteStore(new Sqlite(':memory:'));
+  const store = await sqliteStore(new DatabaseSync(':memory:'));
   const paid = [];
   const endings = [];
   const tool = defineTool({

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { AiError } from 'sluice-ai';
 import { createScriptedProvider } from 'sluice-ai/testing';
 import { readChatRequest } from 'sluice-ai/ui';
@@ -144,7 +144,7 @@ test('a mutated request gives an AiError, or only what a browser may say', async
   const provider = createScriptedProvider(() => 'Yes');
   const kinds = new Set();
   await fc.assert(
-    fc.asyncProperty(
+    fc.property(
       fc.constantFrom(...seeds),
       fc.array(fc.tuple(fc.nat(), values), { maxLength: 3 }),
       fc.boolean(),

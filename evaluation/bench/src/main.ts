@@ -1,9 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { Arena, type Result } from './arena.js';
 import { createCertificate } from './certificate.js';
-import type { Contender } from './contenders/index.js';
 import { parseOptions, usage, type Options } from './options.js';
-import { skipReason } from './packages.js';
 import { heading, tableRow, verdict } from './report.js';
 import { takesPart, type Row } from './row.js';
 import { callsModel, type Protocol } from './workload.js';
@@ -17,14 +15,13 @@ function runsOn(row: Row, protocol: Protocol, options: Options): boolean {
 async function* measureGroup(
   rows: readonly Row[],
   protocol: Protocol,
-  running: readonly Contender[],
   options: Options,
 ): AsyncGenerator<Result> {
   const certificate = rows.some(({ workload }) => workload.tls) ? createCertificate() : undefined;
   const shared = new Arena(protocol, options, certificate);
   try {
     for (const row of rows) {
-      const contenders = running.filter((contender) => takesPart(contender, row, protocol));
+      const contenders = options.contenders.filter((contender) => takesPart(contender, row, protocol));
       if (contenders.length === 0 || !runsOn(row, protocol, options)) continue;
       const arena = row.isolated ? new Arena(protocol, options, certificate) : shared;
       try {
@@ -42,12 +39,11 @@ async function* measureGroup(
 
 async function bench(options: Options): Promise<void> {
   if (options.profileDirectory) await mkdir(options.profileDirectory, { recursive: true });
-  const running = options.contenders.filter((contender) => skipReason(contender) === undefined);
   const results: Result[] = [];
-  console.log(heading(options, running));
+  console.log(heading(options));
   for (const rows of options.groups) {
     for (const protocol of options.protocols) {
-      for await (const result of measureGroup(rows, protocol, running, options)) {
+      for await (const result of measureGroup(rows, protocol, options)) {
         console.log(tableRow(result, options));
         results.push(result);
       }

@@ -1,8 +1,8 @@
 import { availableParallelism, cpus } from 'node:os';
 import type { Column, Result } from './arena.js';
-import { contenders, type Contender } from './contenders/index.js';
+import { contenders } from './contenders/index.js';
 import type { Options } from './options.js';
-import { manifests, skipReason } from './packages.js';
+import { manifests } from './packages.js';
 import { takesPart, type Metric } from './row.js';
 import { callsModel } from './workload.js';
 
@@ -12,13 +12,11 @@ const titles = ['Protocol', 'Row', 'Sluice', 'Official SDK', '`ai`', 'Floor', 'R
 const line = (cells: readonly string[]): string => `| ${cells.join(' | ')} |`;
 
 /** The machine, the versions and the head of the table. */
-export function heading(options: Options, running: readonly Contender[]): string {
-  const versions = running.flatMap(manifests).map(({ name, version }) => `${name} ${version}`);
-  const skipped = options.contenders.filter((contender) => !running.includes(contender));
+export function heading(options: Options): string {
+  const versions = options.contenders.flatMap(manifests).map(({ name, version }) => `${name} ${version}`);
   return [
     `Node ${process.version}, ${process.platform} ${process.arch}, ${availableParallelism()} × ${cpus()[0]?.model}.`,
     `Packages: ${versions.join(', ')}.`,
-    ...skipped.map((contender) => `Skipped: ${skipReason(contender)}.`),
     options.quick
       ? 'Quick run: results are verified, and the figures are cold.'
       : `Client CPU per operation, unless a row says otherwise; the median of interleaved rounds (--rounds ${options.rounds}).`,

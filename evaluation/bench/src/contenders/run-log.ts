@@ -32,7 +32,7 @@ export function logged<State>(setup: Setup, operationOn: (log: RunLog<State>) =>
     const statement = db.prepare(sql);
     return (...values) => {
       if (!committed) db.exec('BEGIN IMMEDIATE');
-      statement.run(values);
+      statement.run(...values);
       return (committed ??= nextTurn().then(commit));
     };
   }

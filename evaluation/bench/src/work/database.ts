@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import Sqlite from 'libsql';
+import { DatabaseSync } from 'node:sqlite';
 import pg from 'pg';
 import type { Operation, Setup } from '../contenders/contender.js';
 
@@ -13,10 +13,10 @@ export const reservedTokens = 1200;
 export const spentTokens = 101;
 
 /** A new file that is removed when the row ends, as durable as the store makes its own. */
-export function openSqlite({ own }: Setup): Sqlite.Database {
+export function openSqlite({ own }: Setup): DatabaseSync {
   const directory = mkdtempSync(join(tmpdir(), 'sluice-bench-'));
   own({ close: () => rmSync(directory, { recursive: true }) });
-  const db = own(new Sqlite(join(directory, 'store.db')));
+  const db = own(new DatabaseSync(join(directory, 'store.db')));
   db.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL');
   return db;
 }
@@ -46,7 +46,7 @@ export function audited(
   };
 }
 
-export function completedRuns(db: Sqlite.Database, table: string): number {
+export function completedRuns(db: DatabaseSync, table: string): number {
   return (
     db.prepare(`SELECT count(*) AS runs FROM ${table} WHERE status = 'completed'`).get() as { runs: number }
   ).runs;

@@ -6,10 +6,10 @@ import {
   MeterProvider,
   PeriodicExportingMetricReader,
 } from '@opentelemetry/sdk-metrics';
-import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from '@opentelemetry/sdk-trace-base';
+import { TracerProvider, BatchSpanProcessor, type SpanExporter } from '@opentelemetry/sdk-trace';
 
 export interface Sdk {
-  readonly providers: { readonly tracerProvider: BasicTracerProvider; readonly meterProvider: MeterProvider };
+  readonly providers: { readonly tracerProvider: TracerProvider; readonly meterProvider: MeterProvider };
   /** Flushes, and says how much was exported. */
   readonly shutDown: () => Promise<{ spans: number; metrics: number }>;
 }
@@ -25,7 +25,9 @@ export function startSdk(): Sdk {
     shutdown: () => Promise.resolve(),
   };
   const exporter = new InMemoryMetricExporter(AggregationTemporality.CUMULATIVE);
-  const tracerProvider = new BasicTracerProvider({ spanProcessors: [new BatchSpanProcessor(spanExporter)] });
+  const tracerProvider = new TracerProvider({
+    spanProcessors: [new BatchSpanProcessor({ exporter: spanExporter })],
+  });
   const meterProvider = new MeterProvider({ readers: [new PeriodicExportingMetricReader({ exporter })] });
   context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
   return {
