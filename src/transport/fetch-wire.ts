@@ -64,7 +64,8 @@ export class FetchWire implements Wire {
       const chunk = await reader?.read();
       signal.throwIfAborted();
       if (!chunk || chunk.done) return;
-      listener.onBytes(chunk.value);
+      // The listener may keep the bytes, and the host may fill the same buffer again.
+      listener.onBytes(Buffer.from(chunk.value));
     }
   }
 

@@ -185,3 +185,20 @@ describe.each(PROTOCOLS)('$protocol', (row) => {
     expect([...codes]).toEqual(['incomplete_stream']);
   });
 });
+
+test.each(PROTOCOLS)('$protocol reads a fetch that fills one buffer again for each read', async (row) => {
+  async function fetchOf(stream: boolean) {
+    const { headers, body } = renderReply(row.protocol, TEXT, { stream });
+    function* reads() {
+      const whole = Buffer.from(body);
+      const buffer = new Uint8Array(16);
+      for (let at = 0; at < whole.length; at += buffer.length)
+        yield buffer.subarray(0, whole.copy(buffer, 0, at));
+    }
+    return new Response(ReadableStream.from(reads()), { headers });
+  }
+  const { another } = await setUp(row);
+
+  expect(await textOf(another({ fetch: () => fetchOf(true) }).stream('Hello'))).toBe(TEXT);
+  expect(await another({ fetch: () => fetchOf(false) }).chat('Hello')).toBe(TEXT);
+});
