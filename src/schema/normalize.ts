@@ -2,7 +2,7 @@ import { Invalid, isRecord } from '../runtime/check.js';
 import { mapOf, setField, type Json, type JsonObject } from '../runtime/json.js';
 import { everySchemaIn, mapSubschemas, typesOf } from './keywords.js';
 import { referencesIn } from './references.js';
-import { checkSize, MAX_SCHEMAS, tooLarge } from './size.js';
+import { checkSize, MAX_SCHEMAS, partsOf, tooLarge } from './size.js';
 
 /** Spent once references are resolved, or notes for other tools that assert nothing. */
 const DROPPED =
@@ -60,8 +60,7 @@ function refuseEndlessChecks(root: JsonObject): void {
     counts.set(schema, 0);
     const count = [
       typeof schema.$ref === 'string' ? resolve(root, schema.$ref) : undefined,
-      ...['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else'].flatMap((keyword) => schema[keyword]),
-      ...Object.values(mapOf(schema.dependentSchemas)),
+      ...partsOf(schema),
     ].reduce<number>((sum, part) => sum + checksOf(part), 1);
     if (count > MAX_CHECKS) throw tooLarge(`over ${MAX_CHECKS} schemas that apply to one value`);
     counts.set(schema, count);

@@ -15,6 +15,11 @@ const chain = (count, link = (next) => next) => ({
   $defs: named(count, (at) => (at === count - 1 ? { type: 'string' } : link(ref(at + 1)))),
 });
 
+const branches = (count, type) => ({
+  type: 'object',
+  anyOf: Array.from({ length: count }, () => ref(0)),
+  $defs: { n0: type },
+});
 const under = (keyword, length, inner) => ({ type: 'object', [keyword]: { ['n'.repeat(length)]: inner } });
 
 test.each([
@@ -45,6 +50,17 @@ test.each([
     under('properties', 21_000, { dependentRequired: named(50, () => ['a']) }),
     /names that lead/,
   ],
+  [
+    'names that one name needs',
+    { type: 'object', dependentRequired: { a: Object.keys(named(900, () => true)) } },
+    /repeat/,
+  ],
+  ['branches of one wide type', branches(900, wide(900)), /repeat/],
+  [
+    'branches of a type that inherits a long name',
+    branches(100, { allOf: [under('properties', 21_000, true)] }),
+    /repeat/,
+  ],
 ])('a schema with too many %s is refused by name, before any request', async (_, schema, message) => {
   const refusal = { code: 'request_too_large', message: expect.stringMatching(message) };
   const { client, provider } = scripted();
@@ -59,6 +75,7 @@ test.each([
   ['wide', wide(1000)],
   ['deep', chain(198)],
   ['long in its names', { ...wide(1), allOf: [under('properties', 19_000, wide(100))] }],
+  ['full of branches of one type', branches(500, wide(100))],
   [
     'full of references to one type',
     { ...wide(1000, (at) => (at ? ref(0) : { type: 'string' })), $defs: { n0: wide(100) } },
