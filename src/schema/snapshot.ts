@@ -1,6 +1,6 @@
 import { Invalid, isRecord, record } from '../runtime/check.js';
 import { jsonObject, toJsonText, type Json, type JsonObject } from '../runtime/json.js';
-import { byIdentity, everySchemaIn } from './keywords.js';
+import { byIdentity, subschemasOf } from './keywords.js';
 
 export function freeze<T extends Json>(value: T): T {
   if (typeof value === 'object' && value !== null) Object.values(value).forEach(freeze);
@@ -31,13 +31,20 @@ export function isUnchanged(given: unknown, copy: Json | undefined): boolean {
   return isRecord(copy) && isRecord(given) && sameFields(given, copy);
 }
 
-/** TypeBox hides a refinement in a field that no copy has, so it would go unchecked. */
-function refuseRefinements(given: JsonObject): void {
-  if (everySchemaIn(given).some((schema) => '~refine' in schema))
+/**
+ * Refuses what TypeBox means and its JSON does not say. It hides a refinement in a field that no copy has. And the
+ * type of `This` is the nearest object, but its `$ref` leads to the root, or to the nearest schema with an `$id`.
+ */
+function refuseHidden(schema: JsonObject, root: JsonObject, inInnerObject: boolean): void {
+  if ('~refine' in schema)
     throw new Invalid(
       'uses Type.Refine, which JSON Schema cannot state. Use keywords, or zod',
       'unsupported',
     );
+  if (schema['~kind'] === 'This' && inInnerObject)
+    throw new Invalid('uses Type.This in an object that is not its root. Use Type.Cyclic', 'unsupported');
+  const inner = schema !== root && !schema.$id && (inInnerObject || schema['~kind'] === 'Object');
+  for (const subschema of subschemasOf(schema)) refuseHidden(subschema, root, inner);
 }
 
 const snapshots = new WeakMap<object, JsonObject>();
@@ -48,7 +55,7 @@ export function snapshotOf(value: unknown): JsonObject {
   const known = snapshots.get(given);
   if (known && isUnchanged(given, known)) return known;
   const copy = freeze(jsonObject(given));
-  refuseRefinements(given as JsonObject);
+  refuseHidden(given as JsonObject, given as JsonObject, false);
   snapshots.set(given, copy).set(copy, copy);
   return copy;
 }

@@ -123,6 +123,18 @@ test('a schema that cannot be compiled is refused at once, never when its first 
   expect(new Set(verdicts)).toEqual(new Set([true, false]));
 });
 
+test('Type.This is refused where its type and its $ref mean different schemas', async () => {
+  const fields = { kids: Type.Array(Type.This()) };
+  for (const tree of [Type.Object(fields), Type.Array(Type.Object(fields))]) {
+    await expect(open({ schema: Type.Object({ tree }) })).rejects.toMatchObject({
+      code: 'unsupported',
+      message: expect.stringContaining('Type.Cyclic'),
+    });
+  }
+  const { session } = await open({ schema: Type.Object({ tree: Type.Object(fields, { $id: 'Tree' }) }) });
+  expect((await session.execute('act', { tree: { kids: [{ kids: [] }] } })).state).toBe('succeeded');
+});
+
 test('a refinement of TypeBox is refused, and not left unchecked', async () => {
   const even = Type.Refine(Type.Integer(), (count) => count % 2 === 0);
   await expect(open({ schema: Type.Object({ counts: Type.Array(even) }) })).rejects.toMatchObject({
