@@ -16,7 +16,7 @@ export interface ReplyListener {
   onError(cause: unknown): void;
 }
 
-/** One exchange. It never follows a redirect and never sends twice. */
+/** One exchange. It never follows a redirect or sends twice, though a host's transport may resend what was turned away. */
 export interface Wire {
   /** Whether any of the request may have left this process. */
   readonly sent: boolean;
