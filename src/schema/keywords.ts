@@ -58,6 +58,14 @@ export const namedSubschemasOf = (schema: JsonObject): [string, Json][] =>
     return HOLDS_SCHEMAS.has(keyword) ? [value].flat().map((held) => ['', held]) : [];
   });
 
+const COMBINING = ['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else'];
+
+/** The schemas directly inside a schema that judge the same value as it does. */
+export const partsOf = (schema: JsonObject): Json[] => [
+  ...COMBINING.flatMap((keyword) => schema[keyword] ?? []),
+  ...Object.values(mapOf(schema.dependentSchemas)),
+];
+
 /** A schema and all those inside it. */
 export function everySchemaIn(root: JsonObject): JsonObject[] {
   const found: JsonObject[] = [];

@@ -1,8 +1,8 @@
 import { Invalid, isRecord } from '../runtime/check.js';
 import { mapOf, setField, type Json, type JsonObject } from '../runtime/json.js';
-import { everySchemaIn, mapSubschemas, typesOf } from './keywords.js';
+import { everySchemaIn, mapSubschemas, partsOf, typesOf } from './keywords.js';
 import { referencesIn } from './references.js';
-import { checkSize, MAX_SCHEMAS, partsOf, tooLarge } from './size.js';
+import { checkSize, MAX_SCHEMAS, tooLarge } from './size.js';
 
 /** Spent once references are resolved, or notes for other tools that assert nothing. */
 const DROPPED =
