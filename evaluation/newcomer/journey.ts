@@ -39,7 +39,7 @@ export const clerk = createAgent({ provider, output: { choices: { ticket } } });
 export const fileTicket = (text: string) =>
   client.generate(text, { schema: z.object({ title: z.string(), priority: z.int() }) });
 
-export const openDesk = async (database: Database.Database) =>
+export const openDesk = async (database: DatabaseSync) =>
   createAgent({ provider, tools: [refund], store: await sqliteStore(database) });
 
 async function main(): Promise<void> {

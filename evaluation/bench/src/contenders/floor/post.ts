@@ -24,8 +24,9 @@ export function createPost(
       pool.dispatch(
         { method: 'POST', path, headers, body },
         {
-          // undici recognises this style of handler by its `onRequestStart`.
+          // undici requires both.
           onRequestStart: () => {},
+          onResponseStart: () => {},
           onResponseData: (_, chunk) => onData(chunk),
           onResponseEnd: () => resolve(),
           onResponseError: (_, error) => reject(error),
