@@ -6,7 +6,7 @@ const isLong = (value: unknown): value is unknown[] =>
   Array.isArray(value) && value.length > 2 * ITEMS_PER_SLICE;
 
 /**
- * A body's JSON, as strings to be joined. A long history as one string costs up to three times as much: V8 maps
+ * A body's JSON, as strings to be joined. A long history as one string costs up to twice as much: V8 maps
  * fresh memory for it, and a single emoji doubles the width of all of it.
  */
 export function jsonSlices(body: Readonly<Record<string, unknown>>): string[] {

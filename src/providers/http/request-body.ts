@@ -4,6 +4,7 @@ import { field, Invalid, isRecord, read } from '../../runtime/check.js';
 import { AiError } from '../../runtime/errors.js';
 import { setField, type JsonObject } from '../../runtime/json.js';
 import type { Dialect } from '../../schema/dialect-rules.js';
+import { thawed } from '../../schema/snapshot.js';
 import { toDialect } from '../../schema/to-dialect.js';
 import type { Codec } from './codec.js';
 import { jsonSlices } from './json-slices.js';
@@ -61,7 +62,7 @@ function withSchemas(request: ModelRequest, codec: Codec, splicer: Splicer, isMe
   if (format?.type !== 'json_schema') return withTools;
   const schema = inDialect(format.schema, codec);
   // `providerOptions` may add to the schema, which they could not do to a stand-in.
-  return { ...withTools, format: { ...format, schema: isMerged ? schema : splicer.schema(schema) } };
+  return { ...withTools, format: { ...format, schema: isMerged ? thawed(schema) : splicer.schema(schema) } };
 }
 
 function checkSize(bytes: number, maxRequestBytes: number): void {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { JsonObject } from '../../runtime/json.js';
-import { schemaBytes } from '../../schema/snapshot.js';
+import { schemaBytes, thawed } from '../../schema/snapshot.js';
 import type { Inline } from './codec.js';
 
 interface Part {
@@ -22,7 +22,7 @@ export class Splicer {
 
   schema(schema: JsonObject): JsonObject {
     const bytes = schemaBytes(schema);
-    return bytes.length < MIN_PIECE_BYTES ? schema : { $ref: this.#standIn(bytes) };
+    return bytes.length < MIN_PIECE_BYTES ? thawed(schema) : { $ref: this.#standIn(bytes) };
   }
 
   /** The bytes of these slices of JSON, with each piece in its place. `checkSize` is asked before a large buffer is made. */
