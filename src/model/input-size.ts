@@ -1,5 +1,5 @@
 import { byIdentity } from '../schema/keywords.js';
-import { schemaBytes } from '../schema/snapshot.js';
+import { schemaBytes } from '../schema/written.js';
 import type { ModelRequest } from './request.js';
 
 /** How much a request gives the model to read. */

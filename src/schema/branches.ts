@@ -1,8 +1,9 @@
 import { isRecord } from '../runtime/check.js';
 import { listOf, type Json, type JsonObject } from '../runtime/json.js';
 import { Branch, type Expand } from './branch.js';
+import { referredBy } from './defs.js';
 import { byIdentity } from './keywords.js';
-import { normalize, resolve } from './normalize.js';
+import { normalize } from './normalize.js';
 
 /** Intersecting unions multiplies them. Past this, a union is passed over, which only loosens the check. */
 const MAX_PRODUCT = 1024;
@@ -29,8 +30,7 @@ export const branchesOf = byIdentity((jsonSchema: JsonObject): readonly Branch[]
   const waysOf = (schema: Json): readonly Way[] =>
     isRecord(schema) ? waysThrough(schema) : schema === false ? [] : [[]];
   const waysThrough = byIdentity((schema: JsonObject): readonly Way[] => {
-    const parts = listOf(schema.allOf).map(waysOf);
-    if (typeof schema.$ref === 'string') parts.push(waysOf(resolve(root, schema.$ref)));
+    const parts = [...listOf(schema.allOf), ...referredBy(schema, root)].map(waysOf);
     for (const union of [schema.anyOf, schema.oneOf]) {
       if (!union) continue;
       const ways = listOf(union).flatMap(waysOf);

@@ -1,7 +1,8 @@
 // Measures the ways in which Ajv's code grows faster than its schema.
 import { isRecord } from '../runtime/check.js';
 import { listOf, mapOf, type Json, type JsonObject } from '../runtime/json.js';
-import { everySchemaIn, namedSubschemasOf, partsOf } from './keywords.js';
+import { referredBy } from './defs.js';
+import { everySchemaIn, forEachSubschema, partsOf } from './keywords.js';
 
 /** Ajv writes code for each of these names, as it does for a schema. */
 export const dependentsIn = ({ dependentRequired }: JsonObject): number =>
@@ -11,7 +12,7 @@ export const dependentsIn = ({ dependentRequired }: JsonObject): number =>
 export function pathCharacters(schema: Json, leading: number): number {
   if (!isRecord(schema)) return leading;
   let total = leading * (Object.keys(schema).length + dependentsIn(schema));
-  for (const [name, held] of namedSubschemasOf(schema)) total += pathCharacters(held, leading + name.length);
+  forEachSubschema(schema, (held, name) => (total += pathCharacters(held, leading + name.length)));
   return total;
 }
 
@@ -23,9 +24,8 @@ const lengthOf = (names: readonly Json[]): number =>
  * Ajv repeats a whole list of `dependentRequired` for each name in it. It also lists a type's properties wherever
  * that type is combined with another, in case `unevaluatedProperties` asks.
  */
-export function repeatedCharacters(root: JsonObject, targetOf: (reference: string) => Json): number {
+export function repeatedCharacters(root: JsonObject): number {
   const lengths = new Map<JsonObject, number>();
-  const referredBy = ({ $ref }: JsonObject): Json[] => (typeof $ref === 'string' ? [targetOf($ref)] : []);
 
   function propertiesOf(schema: Json): number {
     if (!isRecord(schema)) return 0;
@@ -33,7 +33,7 @@ export function repeatedCharacters(root: JsonObject, targetOf: (reference: strin
     if (known !== undefined) return known;
     lengths.set(schema, 0);
     let length = lengthOf(Object.keys(mapOf(schema.properties)));
-    for (const part of [...referredBy(schema), ...listOf(schema.allOf)]) length += propertiesOf(part);
+    for (const part of [...referredBy(schema, root), ...listOf(schema.allOf)]) length += propertiesOf(part);
     lengths.set(schema, length);
     return length;
   }
@@ -44,7 +44,7 @@ export function repeatedCharacters(root: JsonObject, targetOf: (reference: strin
       total += listOf(needs).length * lengthOf([name, ...listOf(needs)]);
     const parts = partsOf(schema);
     if (parts.length > 0 || schema.patternProperties)
-      for (const part of [...referredBy(schema), ...parts]) total += propertiesOf(part);
+      for (const part of [...referredBy(schema, root), ...parts]) total += propertiesOf(part);
   }
   return total;
 }

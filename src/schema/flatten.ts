@@ -1,7 +1,7 @@
 import { isRecord } from '../runtime/check.js';
 import { listOf, mapOf, type Json, type JsonObject } from '../runtime/json.js';
+import { referredBy } from './defs.js';
 import { canonical, isAnnotation, mapValues, typesOf } from './keywords.js';
-import { resolve } from './normalize.js';
 
 const asserts = (schema: JsonObject): boolean => !Object.keys(schema).every(isAnnotation);
 
@@ -47,10 +47,9 @@ function merge(first: JsonObject | false, second: JsonObject | false): JsonObjec
 /** Folds intersections and the references in them into one schema, or `false` if nothing can match. */
 function fold(schema: Json, root: JsonObject): JsonObject | false {
   if (!isRecord(schema)) return schema !== false && {};
-  const { $ref, $defs: _, allOf, oneOf, const: constant, ...own } = schema;
+  const { $ref: _ref, $defs: _defs, allOf, oneOf, const: constant, ...own } = schema;
   if (own.not === true || (isRecord(own.not) && !asserts(own.not))) return false;
-  const parts = [...listOf(allOf)];
-  if (typeof $ref === 'string') parts.push(resolve(root, $ref));
+  const parts = [...listOf(allOf), ...referredBy(schema, root)];
   if (oneOf !== undefined) parts.push({ anyOf: oneOf });
   if (constant !== undefined) parts.push({ enum: [constant] });
   return parts.map((part) => fold(part, root)).reduce(merge, own);

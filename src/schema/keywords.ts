@@ -35,28 +35,25 @@ export function mapSubschemas(schema: JsonObject, change: (subschema: JsonObject
   });
 }
 
-function heldBy(keyword: string, value: Json[] | JsonObject): Json[] {
-  if (Array.isArray(value)) return HOLDS_SCHEMAS.has(keyword) ? value : [];
-  return HOLDS_SCHEMAS.has(keyword) ? [value] : NAMES_SCHEMAS.has(keyword) ? Object.values(value) : [];
+/** Visits the schemas directly inside a schema, booleans too, each with its name or an empty string. */
+export function forEachSubschema(schema: JsonObject, visit: (subschema: Json, name: string) => void): void {
+  for (const keyword of Object.keys(schema)) {
+    const value = schema[keyword]!;
+    if (HOLDS_SCHEMAS.has(keyword))
+      for (const held of Array.isArray(value) ? value : [value]) visit(held, '');
+    else if (NAMES_SCHEMAS.has(keyword) && isRecord(value))
+      for (const name of Object.keys(value)) visit(value[name]!, name);
+  }
 }
 
-/** The schemas directly inside a schema. */
+/** The schemas directly inside a schema, other than booleans. */
 export function subschemasOf(schema: JsonObject): JsonObject[] {
   const found: JsonObject[] = [];
-  for (const keyword of Object.keys(schema)) {
-    const value = schema[keyword];
-    if (typeof value !== 'object' || value === null) continue;
-    for (const held of heldBy(keyword, value)) if (isRecord(held)) found.push(held);
-  }
+  forEachSubschema(schema, (held) => {
+    if (isRecord(held)) found.push(held);
+  });
   return found;
 }
-
-/** The schemas directly inside a schema, booleans too, each after its name or an empty string. */
-export const namedSubschemasOf = (schema: JsonObject): [string, Json][] =>
-  Object.entries(schema).flatMap(([keyword, value]): [string, Json][] => {
-    if (NAMES_SCHEMAS.has(keyword)) return Object.entries(mapOf(value));
-    return HOLDS_SCHEMAS.has(keyword) ? [value].flat().map((held) => ['', held]) : [];
-  });
 
 const COMBINING = ['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else'];
 

@@ -1,6 +1,7 @@
 import { Invalid, isRecord } from '../runtime/check.js';
 import { mapOf, setField, type Json, type JsonObject } from '../runtime/json.js';
-import { everySchemaIn, mapSubschemas, partsOf, typesOf } from './keywords.js';
+import { DEFS } from './defs.js';
+import { mapSubschemas, typesOf } from './keywords.js';
 import { referencesIn } from './references.js';
 import { checkSize, MAX_SCHEMAS, tooLarge } from './size.js';
 
@@ -10,12 +11,6 @@ const DROPPED =
 
 /** Ajv would take `$async` as an order to return a promise, which reads as "valid". */
 const REFUSED = ['$dynamicRef', '$recursiveRef', '$async'];
-
-const DEFS = '#/$defs/';
-
-/** What a reference in the normal schema `root` points to. */
-export const resolve = (root: JsonObject, reference: string): Json =>
-  reference === '#' ? root : (mapOf(root.$defs)[reference.slice(DEFS.length)] ?? false);
 
 /** Draft-04 and OpenAPI 3.0 mark a bound as exclusive, where later drafts move it. */
 function moveBound(schema: JsonObject, inclusive: string, exclusive: string): void {
@@ -44,30 +39,6 @@ function modernize({ additionalItems, dependencies, nullable, ...schema }: JsonO
   const types = typesOf(schema);
   if (nullable === true && types && !types.includes('null')) schema.type = [...types, 'null'];
   return schema;
-}
-
-/** Shared references let a few schemas stand for exponentially many checks of one value. */
-const MAX_CHECKS = 50_000;
-
-/** A schema that leads back to itself without stepping into the value would be checked for ever. */
-function refuseEndlessChecks(root: JsonObject): void {
-  const counts = new Map<JsonObject, number>();
-  function checksOf(schema: Json | undefined): number {
-    if (!isRecord(schema)) return 0;
-    const known = counts.get(schema);
-    if (known === 0) throw new Invalid('has a $ref that leads only back to itself');
-    if (known) return known;
-    counts.set(schema, 0);
-    const count = [
-      typeof schema.$ref === 'string' ? resolve(root, schema.$ref) : undefined,
-      ...partsOf(schema),
-    ].reduce<number>((sum, part) => sum + checksOf(part), 1);
-    if (count > MAX_CHECKS) throw tooLarge(`over ${MAX_CHECKS} schemas that apply to one value`);
-    counts.set(schema, count);
-    return count;
-  }
-  const schemas = everySchemaIn(root);
-  if (schemas.some((schema) => '$ref' in schema)) schemas.forEach(checksOf);
 }
 
 function rewrite(root: JsonObject, maxSchemas: number): JsonObject {
@@ -118,8 +89,7 @@ export function normalize(schema: JsonObject): JsonObject {
   const known = normals.get(schema);
   if (known) return known;
   const normal = rewrite(schema, MAX_SCHEMAS);
-  checkSize(normal, (reference) => resolve(normal, reference));
-  refuseEndlessChecks(normal);
+  checkSize(normal);
   normals.set(schema, normal).set(normal, normal);
   return normal;
 }

@@ -1,10 +1,11 @@
 import { Invalid, isRecord } from '../runtime/check.js';
 import { clip } from '../runtime/clip.js';
 import { listOf, mapOf, setField, type Json, type JsonObject } from '../runtime/json.js';
+import { resolve } from './defs.js';
 import { MEASURES, RULES, type Dialect, type DialectRules } from './dialect-rules.js';
 import { flatten } from './flatten.js';
 import { byIdentity, jsonTypeOf, typesOf } from './keywords.js';
-import { normalize, resolve } from './normalize.js';
+import { normalize } from './normalize.js';
 
 /** Folding intersections can multiply a schema's size, and never ends if one is recursive. */
 const MAX_FOLDED_SCHEMAS = 50_000;

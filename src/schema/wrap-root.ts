@@ -1,7 +1,8 @@
 import { isRecord } from '../runtime/check.js';
 import { listOf, mapOf, type Json, type JsonObject } from '../runtime/json.js';
+import { referredBy, resolve } from './defs.js';
 import { byIdentity, everySchemaIn, isAnnotation, mapSubschemas, mapValues } from './keywords.js';
-import { normalize, normalizeDerived, resolve } from './normalize.js';
+import { normalize, normalizeDerived } from './normalize.js';
 
 /** A schema whose root is a plain object. If `wrapped`, the host's value is that object's `value`. */
 export interface ObjectRooted {
@@ -33,8 +34,7 @@ function hasUnion(root: JsonObject): boolean {
   for (const part of parts) {
     if (!isRecord(part)) continue;
     if ('anyOf' in part || 'oneOf' in part) return true;
-    if (typeof part.$ref === 'string') parts.add(resolve(root, part.$ref));
-    for (const inner of listOf(part.allOf)) parts.add(inner);
+    for (const inner of [...referredBy(part, root), ...listOf(part.allOf)]) parts.add(inner);
   }
   return false;
 }

@@ -4,7 +4,7 @@ import { field, Invalid, isRecord, read } from '../../runtime/check.js';
 import { AiError } from '../../runtime/errors.js';
 import { setField, type JsonObject } from '../../runtime/json.js';
 import type { Dialect } from '../../schema/dialect-rules.js';
-import { thawed } from '../../schema/snapshot.js';
+import { thawed } from '../../schema/written.js';
 import { toDialect } from '../../schema/to-dialect.js';
 import type { Codec } from './codec.js';
 import { jsonSlices } from './json-slices.js';

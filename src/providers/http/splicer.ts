@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { JsonObject } from '../../runtime/json.js';
-import { schemaBytes, thawed } from '../../schema/snapshot.js';
+import { schemaBytes, thawed } from '../../schema/written.js';
 import type { Inline } from './codec.js';
 
 interface Part {
