@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import {
   createParser,
   type EventSourceMessage,
@@ -8,7 +7,7 @@ import {
 import { BadReply, decodeUtf8, joinChunks } from './body.js';
 
 const MAX_STRAY_CHARACTERS = 65_536;
-const FIELD_NAME = 'data: '.length;
+const FIELD_NAME_BYTES = 'data: '.length;
 
 /** The parser drops the byte order mark that starts a stream. Any other is text. */
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
@@ -63,7 +62,7 @@ export class SseReader {
     if (end === bytes.length) return;
     this.#unfinished.push(bytes.subarray(end));
     this.#unfinishedBytes += bytes.length - end;
-    if (this.#unfinishedBytes > FIELD_NAME + this.#maxFrameBytes) throw this.#tooLarge();
+    if (this.#unfinishedBytes > FIELD_NAME_BYTES + this.#maxFrameBytes) throw this.#tooLarge();
   }
 
   end(): Remainder {
@@ -83,9 +82,15 @@ export class SseReader {
   #readThrough(last: Uint8Array): void {
     const lines = this.#unfinishedBytes === 0 ? last : joinChunks([...this.#unfinished.splice(0), last]);
     this.#unfinishedBytes = 0;
-    if (isUtf8(lines)) return this.#parser.feed(decodeUtf8(lines, utf8));
-    // The frames ahead of the bad bytes count, as they would in a read of their own.
-    for (const line of linesOf(lines)) this.#parser.feed(decodeUtf8(line, utf8));
+    let text: string;
+    try {
+      text = utf8.decode(lines);
+    } catch {
+      // The frames ahead of the bad bytes count, as they would in a read of their own.
+      for (const line of linesOf(lines)) this.#parser.feed(decodeUtf8(line, utf8));
+      return;
+    }
+    this.#parser.feed(text);
   }
 
   #frame(frame: EventSourceMessage): void {
