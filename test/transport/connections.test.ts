@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer, Socket, type AddressInfo } from 'node:net';
+import { createServer as createTlsServer } from 'node:tls';
 import { promisify } from 'node:util';
 import { renderReply } from 'sluice-ai/testing';
 import { Agent } from 'undici';
@@ -53,6 +54,18 @@ test('closing ends a socket that is still in its TLS handshake', async () => {
   expect(await failure).toMatchObject({ code: 'closed', effect: 'none' });
   // Sooner than undici's own limit on connecting, which would end it too.
   await vi.waitUntil(() => !open, { interval: 2, timeout: 8000 });
+});
+
+test('our own sockets offer only HTTP/1.1 over TLS', async () => {
+  const ALPNCallback = vi.fn(() => undefined);
+  const secure = createTlsServer({ ALPNCallback });
+  await once(secure.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void secure.close());
+  const baseUrl = `https://127.0.0.1:${(secure.address() as AddressInfo).port}/v1`;
+  const { provider } = await setUp(OPENAI_CHAT, [], { baseUrl });
+
+  expect(await failureOf(provider.chat('Hello'))).toMatchObject({ effect: 'none' });
+  expect(ALPNCallback).toHaveBeenCalledExactlyOnceWith(expect.objectContaining({ protocols: ['http/1.1'] }));
 });
 
 test('a borrowed dispatcher stays open, even after an abort', async () => {
