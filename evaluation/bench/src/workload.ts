@@ -70,6 +70,8 @@ export interface Workload {
   readonly holdAfterDeltas?: number;
   /** The server, or a tool's handler, answers nothing until this many are waiting. */
   readonly gather?: number;
+  /** Each operation's first reply is a 503, or JSON that breaks the schema. It needs `gather` equal to `atOnce`. */
+  readonly firstReply?: 'overloaded' | 'invalid';
 
   /** A relay writes the text alone, in place of `useChat`'s chunks. */
   readonly plainText?: boolean;
@@ -80,6 +82,8 @@ export interface Workload {
 
   /** Sluice only: what to use in place of the operation's usual method. `invoke` is its `from…` logic. */
   readonly method?: 'chat' | 'complete' | 'streamEvents' | 'chatResult' | 'agent' | 'planner' | 'invoke';
+  /** Sluice only: ask for the document's schema in words, in place of the protocol's own field. */
+  readonly prompted?: boolean;
   /** Sluice only: limits to use in place of the defaults. */
   readonly limits?: { readonly maxConcurrent: number; readonly maxQueued?: number };
   /** Sluice only: put a limit, a fallback and a retry around the provider. */
@@ -96,8 +100,9 @@ export const callsModel = ({ operation }: Workload): boolean =>
   operations[operation].reply !== 'none' && operations[operation].family !== 'mcp';
 
 /** How many requests the server must see for one operation. */
-export function requestsPerOperation({ operation, steps = 0 }: Workload): number {
+export function requestsPerOperation({ operation, steps = 0, firstReply }: Workload): number {
   // A discovery, and one page.
   if (operation === 'mcpList') return 2;
+  if (firstReply) return 2;
   return operations[operation].reply === 'none' ? 0 : steps + 1;
 }

@@ -32,6 +32,13 @@ export const agentRows: readonly Row[] = [
   },
   {
     metric: 'cpu',
+    id: 'prompted-run',
+    title: 'Agent run of four tool steps and prompted output',
+    workload: { ...typedRun, prompted: true },
+    target: usualTarget,
+  },
+  {
+    metric: 'cpu',
     id: 'streamed-run',
     title: '300-delta stream by `agent.stream`',
     workload: { ...stream, operation: 'streamedRun' },

@@ -70,6 +70,20 @@ export const structuredRows: readonly Row[] = [
   },
   {
     metric: 'cpu',
+    id: 'text-json',
+    title: 'Small buffered object by the `text-json` fallback',
+    workload: { ...object, prompted: true },
+    target: usualTarget,
+  },
+  {
+    metric: 'cpu',
+    id: 'repair',
+    title: 'Small buffered object, right at the second attempt',
+    workload: { ...object, firstReply: 'invalid', gather: object.atOnce },
+    target: usualTarget,
+  },
+  {
+    metric: 'cpu',
     id: 'large-schema',
     title: 'Object of 200 fields, with a 30 KB schema',
     workload: { ...object, warmUp: 2000, document: { shape: 'fields', bytes: 5000 } },

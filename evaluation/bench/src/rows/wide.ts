@@ -27,6 +27,17 @@ export const wideRows: readonly Row[] = [
   row('cjk', '300-delta stream of CJK text', { ...stream, cjk: true }),
   row('stacked-stream', '300-delta stream under limit, fallback and retry', { ...stream, stacked: true }),
   row('guarded', 'Buffered call under breaker, rate limit and budget', { ...bufferedCall, guarded: true }),
+  {
+    ...row('retried', 'Buffered call retried after a 503, under limit, fallback and retry', {
+      ...bufferedCall,
+      stacked: true,
+      firstReply: 'overloaded',
+      gather: bufferedCall.atOnce,
+    }),
+    target: { kind: 'peers', atLeast: 2 },
+    // The floor reads no status.
+    contenders: ['sluice', 'openai', 'anthropic', 'google', 'ai'],
+  },
   row('many-tools', '64 tools with 3 KB schemas', { ...bufferedCall, tools: 64, atOnce: 8, warmUp: 1000 }),
   row('long-history', '2,000-message history', { ...bufferedCall, messages: 2000, atOnce: 4, warmUp: 200 }),
   {

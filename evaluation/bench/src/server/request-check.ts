@@ -38,9 +38,10 @@ function checkBody(protocol: Protocol, workload: Workload, body: Body): number {
   if (protocol !== 'gemini')
     assert.equal(body.stream ?? false, isStreamed(workload), 'The stream flag is wrong.');
   const { history, question, image } = prompt(workload);
-  // Sluice asks for a call of `finalTool` in words, which Chat Completions takes as a message.
+  // Chat Completions takes as a message what Sluice asks in words: a call of `finalTool`, or a schema.
+  const instructed = workload.byFinalTool || workload.prompted;
   const messages = (body.messages ?? body.input ?? body.contents ?? []).filter(
-    ({ role }) => !(workload.byFinalTool && role === 'system'),
+    ({ role }) => !(instructed && role === 'system'),
   );
   const receipts = Array.from({ length: workload.steps ?? 0 }, (_, step) => receipt(step)).slice(
     0,
@@ -49,6 +50,8 @@ function checkBody(protocol: Protocol, workload: Workload, body: Body): number {
   const turns = history.length + 1 + 2 * receipts.length;
   // A client may join the two user turns at the end of an even history.
   const counts = turns % 2 === 0 ? [turns, turns - 1] : [turns];
+  // Sluice's repair adds an instruction.
+  if (workload.firstReply === 'invalid') counts.push(turns + 1);
   assert.ok(counts.includes(messages.length), `The request has ${messages.length} messages.`);
   assertInOrder(messages, [
     ...history.map((turn) => turn.content),
@@ -66,7 +69,7 @@ function checkBody(protocol: Protocol, workload: Workload, body: Body): number {
     tools.every((text) => offered.has(text)),
     'Part of a tool is missing.',
   );
-  const json = JSON.stringify(body);
+  const json = [JSON.stringify(body), ...(workload.prompted ? strings(body) : [])].join();
   const fields = workload.document ? Object.keys(document(workload.document)) : [];
   assert.ok(
     fields.every((name) => json.includes(`"${name}":{`)),

@@ -22,25 +22,44 @@ const replies: Record<
 
 const requestId = 'req_5f1c9a07e2b84d63a1c07be94d2f6a38';
 
+interface Buffered {
+  readonly status: number;
+  readonly headers?: object;
+  readonly body: Buffer;
+}
+
+const overloaded: Buffered = {
+  status: 503,
+  headers: { 'retry-after-ms': 1 },
+  body: Buffer.from(JSON.stringify({ error: { message: 'The server is busy. Try again.' } })),
+};
+
 /** The server's side of one workload, with every byte rendered beforehand. */
 export class Script {
   readonly #workload: Workload;
   readonly #idHeader: string;
   /** The reply to each step of a run, and last the answer. */
-  readonly #buffered: readonly Buffer[];
+  readonly #buffered: readonly Buffered[];
+  readonly #failure: Buffered | undefined;
   readonly #streamed: readonly (readonly Buffer[])[];
   readonly #eventsBeforeHold: number;
   readonly #waiting: ServerResponse[] = [];
+  #batches = 0;
 
   constructor(protocol: Protocol, workload: Workload) {
-    const { steps = 0, gzip } = workload;
+    const { steps = 0, gzip, firstReply } = workload;
     const render = replies[protocol].bind(null, modelFor(protocol, workload));
     const text = answer(workload);
     const last = render(text, answeringCalls(text, workload));
     const all = [...Array.from({ length: steps }, (_, step) => render(text, [orderCall(step)])), last];
+    const ok = ({ buffered }: Reply): Buffered => ({
+      status: 200,
+      body: gzip ? gzipSync(buffered) : Buffer.from(buffered),
+    });
     this.#workload = workload;
     this.#idHeader = protocol === 'anthropic' ? 'request-id' : 'x-request-id';
-    this.#buffered = all.map(({ buffered }) => (gzip ? gzipSync(buffered) : Buffer.from(buffered)));
+    this.#buffered = all.map(ok);
+    this.#failure = firstReply && { overloaded, invalid: ok(render(['{"tasks":"none"}'])) }[firstReply];
     this.#streamed = all.map(({ opening, deltas, closing }) =>
       [...opening, ...deltas, ...closing].map((event) => Buffer.from(event)),
     );
@@ -58,15 +77,18 @@ export class Script {
     for (const response of this.#waiting.splice(0)) write(response, rest).end();
   }
 
-  #gather(response: ServerResponse, body: Buffer): void {
+  #gather(response: ServerResponse, reply: Buffered): void {
     if (this.#waiting.push(response) < (this.#workload.gather ?? 1)) return;
+    // Every lane waits for the others, so batches of first and of second requests take turns.
+    const { status, headers: own, body } = this.#failure && this.#batches++ % 2 === 0 ? this.#failure : reply;
     const headers = {
+      ...own,
       'content-type': 'application/json',
       'content-length': body.length,
       ...(this.#workload.gzip && { 'content-encoding': 'gzip' }),
       [this.#idHeader]: requestId,
     };
-    for (const waiting of this.#waiting.splice(0)) waiting.writeHead(200, headers).end(body);
+    for (const waiting of this.#waiting.splice(0)) waiting.writeHead(status, headers).end(body);
   }
 
   #stream(response: ServerResponse, events: readonly Buffer[]): void {

@@ -35,6 +35,12 @@ const own: Setup['own'] = (owner) => {
   return owner;
 };
 
+/** The least that a peer's caller could do about a failure. Sluice has its policies and repairs. */
+const askingAgain =
+  (operation: Operation): Operation =>
+  (emit) =>
+    operation(emit).catch(() => operation(emit));
+
 async function settledHeapBytes(): Promise<number> {
   // Closed sockets and finalizers let go of memory only in a later turn of the event loop.
   for (let pass = 0; pass < 3; pass += 1) {
@@ -59,9 +65,10 @@ const api = {
       injected,
       own,
     };
+    const operation = await family[workload.operation](setup);
     job = {
       workload,
-      operation: await family[workload.operation](setup),
+      operation: workload.firstReply && name !== 'sluice' ? askingAgain(operation as Operation) : operation,
       expected: answer(workload).join(''),
     };
   },

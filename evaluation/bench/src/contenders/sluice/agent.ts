@@ -20,13 +20,14 @@ export function outputOf({ status, output }: { status: string; output?: unknown 
 }
 
 export function run(setup: Setup): Operation {
+  const { document, byFinalTool, prompted } = setup.workload;
   const agent = setup.own(
     createAgent({
       ...agentOptions(setup),
       tools: [defineOrderTool(findOrder)],
-      ...(setup.workload.document && {
+      ...(document && {
         output: documentSchema(setup.workload),
-        outputMode: setup.workload.byFinalTool ? 'tool' : 'native',
+        outputMode: byFinalTool ? 'tool' : prompted ? 'prompted' : 'native',
       }),
     }),
   );

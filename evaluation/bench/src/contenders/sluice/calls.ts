@@ -34,6 +34,7 @@ function createProvider(
     registry,
     ...injected,
     ...workload.limits,
+    ...(workload.prompted && { capabilities: { jsonOutput: false } }),
   };
   switch (protocol) {
     case 'openai-chat':

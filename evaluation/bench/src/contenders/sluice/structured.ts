@@ -8,7 +8,13 @@ import { agentOptions, outputOf } from './agent.js';
 import { connect, messages } from './calls.js';
 
 function createClient(setup: Setup): StructuredClient {
-  return setup.own(createStructuredClient({ provider: connect(setup) }));
+  return setup.own(
+    createStructuredClient({
+      provider: connect(setup),
+      ...(setup.workload.firstReply && { maxAttempts: 2 }),
+      ...(setup.workload.prompted && { fallback: 'text-json' }),
+    }),
+  );
 }
 
 export function object(setup: Setup): Operation {
