@@ -53,7 +53,8 @@ export function connect(setup: Setup, registry?: Registry): Provider {
   const first = own(createProvider(setup, registry));
   if (workload.guarded) return own(withCircuitBreaker(withRateLimit(first, { requestsPerMinute: 1e9 })));
   if (!workload.stacked) return first;
-  const second = own(createProvider(setup, registry));
+  // The server refuses this path, so a fallback cannot pass for a retry.
+  const second = own(createProvider({ ...setup, origin: `${setup.origin}/unused` }, registry));
   return own(
     withConcurrencyLimit(withFallback([withRetry(first), second]), { maxConcurrent: workload.atOnce }),
   );
